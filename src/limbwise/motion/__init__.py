@@ -1,0 +1,1 @@
+"""Skeletons, kinematics, features, retargeting and clean-up: arrays in, arrays out, no files."""

@@ -1,0 +1,80 @@
+"""A skeleton in movement: what every reader gives, every writer takes and every model makes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from limbwise.motion.arrays import Floats
+from limbwise.motion.kinematics import joint_positions, world_rotations
+from limbwise.motion.rotations import slerp
+from limbwise.motion.skeleton import Skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """Poses at a steady rate, in metres with Y up."""
+
+    skeleton: Skeleton
+    rotations: Floats
+    """[frames, joints, 3, 3]: each joint's whole rotation relative to its parent (not to its rest)."""
+    translations: Floats
+    """[frames, joints, 3]: each joint's place in its parent's frame; the root's in the world."""
+    fps: float
+    name: str = ""
+    """The clip's name in its file, or the prompt that made it."""
+
+    @classmethod
+    def rigid(cls, skeleton: Skeleton, rotations: Floats, root: Floats, fps: float, name: str = "") -> Self:
+        """A motion in which only the root [frames, 3] translates."""
+        translations = np.tile(skeleton.offsets, (len(root), 1, 1))
+        translations[:, 0] = root
+        return cls(skeleton, rotations, translations, fps, name)
+
+    def __len__(self) -> int:
+        return len(self.rotations)
+
+    def __getitem__(self, frames: slice) -> Self:
+        return replace(self, rotations=self.rotations[frames], translations=self.translations[frames])
+
+    def __repr__(self) -> str:
+        return f"Motion({self.name!r}, {len(self)} frames at {self.fps:g} fps, {len(self.skeleton)} joints)"
+
+    @property
+    def seconds(self) -> float:
+        return len(self) / self.fps
+
+    @cached_property
+    def world(self) -> Floats:
+        """[frames, joints, 3, 3]: rotations relative to the world."""
+        world: Floats = world_rotations(self.skeleton.parents, self.rotations)
+        return world
+
+    @cached_property
+    def positions(self) -> Floats:
+        """[frames, joints, 3], metres, Y up."""
+        positions: Floats = joint_positions(self.skeleton.parents, self.world, self.translations)
+        return positions
+
+    def resample(self, fps: float) -> Self:
+        """The same movement at another rate, with rotations interpolated along the shortest arc."""
+        if abs(fps / self.fps - 1) < 1e-4:  # files round their frame time
+            return replace(self, fps=fps)
+        count = int((len(self) - 1) * fps / self.fps + 1e-2) + 1
+        times = np.minimum(np.arange(count) * self.fps / fps, len(self) - 1)
+        before = np.floor(times + 1e-3).astype(int)
+        rotations, translations = self.rotations[before], self.translations[before]
+        inside = np.flatnonzero(times - before > 1e-3)
+        after, share = before[inside] + 1, (times - before)[inside, None]
+        if inside.size:
+            rotations[inside] = slerp(rotations[inside], self.rotations[after], share)
+            translations[inside] += (self.translations[after] - translations[inside]) * share[..., None]
+        return replace(self, rotations=rotations, translations=translations, fps=fps)
+
+    def save(self, path: str | Path) -> None:
+        """Write the motion in the format that the extension names."""
+        from limbwise.formats import write  # formats depend on this module, and load only when a file is wanted
+
+        write(self, Path(path))
