@@ -1,0 +1,1 @@
+"""Networks, sampling, training loops and metrics: tensors in, tensors out."""

@@ -1,0 +1,20 @@
+"""`params.yaml`, typed and checked: a section for each stage."""
+
+from dataclasses import dataclass, field
+
+from limbwise.model.config import GeneratorConfig, TextConfig, TokeniserConfig
+from limbwise.params.evaluation import EvaluateParams, EvaluatorParams
+from limbwise.params.library import NormaliseParams, ValidateParams
+from limbwise.params.starter import StarterParams
+
+
+@dataclass(frozen=True, kw_only=True)
+class Params:
+    starter: StarterParams = field(default_factory=StarterParams)
+    normalise: NormaliseParams = field(default_factory=NormaliseParams)
+    validate: ValidateParams = field(default_factory=ValidateParams)
+    train_vqvae: TokeniserConfig = field(default_factory=TokeniserConfig)
+    embed_text: TextConfig = field(default_factory=TextConfig)
+    train_generator: GeneratorConfig = field(default_factory=GeneratorConfig)
+    train_evaluator: EvaluatorParams = field(default_factory=EvaluatorParams)
+    evaluate: EvaluateParams = field(default_factory=EvaluateParams)

@@ -1,0 +1,12 @@
+"""Settings of the synthetic starter library."""
+
+from dataclasses import dataclass
+
+from limbwise.model.config import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class StarterParams:
+    takes: int = setting(600, ge=1)
+    """How many takes to make."""
+    seed: int = setting(0, ge=0)
