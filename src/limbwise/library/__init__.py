@@ -1,0 +1,1 @@
+"""A folder of motion files: found, normalised, split and checked."""
