@@ -1,0 +1,45 @@
+"""Captions from a take's own text file: one a line, plain or as HumanML3D's `text#word/POS ...#start#end`."""
+
+from pathlib import Path
+
+from limbwise.captions.records import Caption, Found, Problem, tidy
+from limbwise.captions.times import parse_range
+from limbwise.errors import LimbwiseError
+from limbwise.formats.text import read_text
+
+
+def add_lines(found: Found, path: Path, take: str, seconds: float | None = None) -> None:
+    """Add the captions in `path`. Time tags are checked against the take's length, where `seconds` gives it."""
+    try:
+        lines = read_text(path).splitlines()
+    except LimbwiseError as error:
+        found.problems.append(Problem("bad_caption", error.reason, path, error.line, take))
+        return
+    for line, typed in enumerate(lines, 1):
+        fields = typed.rsplit("#", 3)
+        text, tagged, start, end = fields if len(fields) == 4 and "/" in fields[1] else (typed, "", "", "")
+        if not any(map(str.isalpha, text)):
+            if typed.strip():
+                reason = "the line has no words; write a caption or remove it"
+                found.problems.append(Problem("bad_caption", reason, path, line, take))
+            continue
+        span, fault = _span(start, end, seconds)
+        if fault:
+            found.problems.append(Problem("bad_time_range", fault, path, line, take))
+        if span:
+            found.captions.append(Caption(take, tidy(text), *span, tagged=tidy(tagged) or None, path=path, line=line))
+
+
+def _span(start: str, end: str, seconds: float | None) -> tuple[tuple[float | None, float | None] | None, str]:
+    """The range to use, if any, and what was wrong. Faulty tags are read as the published training code reads them."""
+    tags = [tag.strip().lower() for tag in (start, end)]
+    fault = "a time tag is nan, and is read as 0; write seconds" if "nan" in tags else ""
+    try:
+        first, last = parse_range(*("0" if tag == "nan" else tag for tag in tags))
+    except ValueError as error:
+        return None, fault or str(error)
+    if seconds is not None and (first or 0) >= seconds:
+        return None, f"the start ({first:g} s) is past the end of the take ({seconds:g} s); mend the time tags"
+    if seconds is not None and (last or 0) > seconds + 0.1:  # tags are rounded, and features lack the last frame
+        return (first, None), f"the end ({last:g} s) is past the end of the take ({seconds:g} s), and is cut there"
+    return (first, last), fault
