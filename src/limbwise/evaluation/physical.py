@@ -1,0 +1,59 @@
+"""Measures that need no matcher: of joint positions, in physical units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from limbwise.motion.arrays import Floats
+from limbwise.motion.codec import Codec
+from limbwise.motion.contacts import foot_slide, penetration
+
+MILLIMETRES = 1000
+OUTLINE_POSES = 16
+QUALITIES = ("foot_slide", "penetration_mm", "jitter", "seconds")
+ERRORS = ("joint_error_mm", "world_error_mm")
+
+
+def jitter(positions: Floats, fps: float) -> float:
+    """The mean jerk of joints [frames, joints, 3] in m/s³; NaN under four frames."""
+    if len(positions) < 4:
+        return float("nan")
+    return float(np.linalg.norm(np.diff(positions, n=3, axis=0), axis=-1).mean() * fps**3)
+
+
+def qualities(codec: Codec, motions: Sequence[Floats]) -> Floats:
+    """[motions, QUALITIES] of features."""
+    rows = []
+    for features in motions:
+        positions = codec.positions(features)
+        slide = foot_slide(positions, codec.rig, codec.fps) if codec.rig.anatomy.contacts else float("nan")
+        sunk = MILLIMETRES * penetration(positions)
+        rows.append((slide, sunk, jitter(positions, codec.fps), len(features) / codec.fps))
+    return np.array(rows).reshape(-1, len(QUALITIES))
+
+
+def joint_errors(codec: Codec, real: Sequence[Floats], rebuilt: Sequence[Floats]) -> Floats:
+    """[motions, ERRORS]: the mean distance of joints from their true places, over the frames that both have.
+
+    Around the hips, each pose is seen from its own pelvis and heading. With root travel, both start at the origin.
+    """
+    rows = []
+    for pair in zip(real, rebuilt, strict=True):
+        frames = min(map(len, pair))
+        both = np.stack([features[:frames] for features in pair])
+        poses = codec.pose(both)
+        views = poses - poses[:, :, :1], codec.positions(both)
+        rows.append([MILLIMETRES * np.linalg.norm(true - made, axis=-1).mean() for true, made in views])
+    return np.array(rows).reshape(-1, len(ERRORS))
+
+
+def outline(codec: Codec, features: Floats) -> Floats:
+    """Poses at even times as one vector: two outlines are their joints' RMS distance apart, in mm."""
+    poses = codec.pose(features[np.linspace(0, len(features) - 1, OUTLINE_POSES).round().astype(int)])
+    return np.asarray(poses.ravel() * MILLIMETRES / np.sqrt(poses.size / 3))
+
+
+def nearest(outlines: Floats, others: Floats) -> Floats:
+    """[outlines]: the distance to the nearest of `others`."""
+    return np.asarray(cdist(outlines, others).min(axis=1))
