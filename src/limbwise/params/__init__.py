@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from limbwise.model.config import GeneratorConfig, TextConfig, TokeniserConfig
 from limbwise.params.evaluation import EvaluateParams, EvaluatorParams
 from limbwise.params.library import NormaliseParams, ValidateParams
+from limbwise.params.register import RegisterParams
 from limbwise.params.starter import StarterParams
 
 
@@ -18,3 +19,4 @@ class Params:
     train_generator: GeneratorConfig = field(default_factory=GeneratorConfig)
     train_evaluator: EvaluatorParams = field(default_factory=EvaluatorParams)
     evaluate: EvaluateParams = field(default_factory=EvaluateParams)
+    register: RegisterParams = field(default_factory=RegisterParams)

@@ -1,0 +1,19 @@
+"""Nothing calls home."""
+
+import os
+
+SILENCE = {
+    "DO_NOT_TRACK": "1",
+    "GX_ANALYTICS_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+}
+
+
+def silence_telemetry() -> None:
+    """Call it before importing Prefect or MLflow, which read these settings once."""
+    for name, value in SILENCE.items():
+        os.environ.setdefault(name, value)

@@ -1,0 +1,102 @@
+"""Opening MLflow: the workspace's own database, or a team's server."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlsplit
+
+from filelock import FileLock
+
+from limbwise.errors import LimbwiseError
+from limbwise.params.register import RegisterParams
+from limbwise.privacy import silence_telemetry
+from limbwise.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+# Where MLflow stores absolute locations.
+LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+def receipt(workspace: Workspace) -> Path:
+    """The output of `register`. Without it DVC runs that stage again."""
+    return workspace.state / "registered.json"
+
+
+@dataclass(frozen=True)
+class Tracking:
+    workspace: Workspace
+    settings: RegisterParams
+
+    @property
+    def team_uri(self) -> str | None:
+        return os.environ.get("MLFLOW_TRACKING_URI") or self.settings.tracking_uri
+
+    @property
+    def database(self) -> Path:
+        return self.workspace.root / "mlflow.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.workspace.root / "mlruns"
+
+    @cached_property
+    def client(self) -> "MlflowClient":
+        silence_telemetry()
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # the default takes minutes to give up
+        from mlflow import MlflowClient
+
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        if self.team_uri:
+            return MlflowClient(self.team_uri)
+        uri = f"sqlite:///{quote(self.database.as_posix())}"
+        with FileLock(self.workspace.state / "mlflow.lock"):  # two processes must not create the tables at once
+            client = MlflowClient(uri, uri)
+            self._follow_move()
+        return client
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Turns MLflow's faults into a message that names the store."""
+        silence_telemetry()
+        from mlflow.exceptions import MlflowException
+        from sqlalchemy.exc import SQLAlchemyError
+
+        try:
+            yield
+        except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+            place = urlsplit(self.team_uri).netloc.rpartition("@")[2] if self.team_uri else self.database
+            mend = "Check the server and `register.tracking_uri`." if self.team_uri else "Is the file damaged?"
+            raise LimbwiseError(f"MLflow failed: {str(error).splitlines()[0][:200]}. {mend}", place or None) from error
+
+    def experiment(self) -> str:
+        """The id of the model's experiment, which is made if need be."""
+        name = self.settings.name
+        found = self.client.get_experiment_by_name(name)
+        if found is None:
+            return str(self.client.create_experiment(name, None if self.team_uri else self.artifacts.as_uri()))
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
+
+    def _follow_move(self) -> None:
+        """After the workspace is moved or copied, point MLflow's stored locations at the new place."""
+        here = self.artifacts.as_uri()
+        with closing(sqlite3.connect(self.database, timeout=60)) as database, database:
+            query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlruns'"
+            for (old,) in database.execute(f"{query} AND artifact_location != ?", (here,)).fetchall():
+                for table, column in LOCATIONS:
+                    database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, here))
