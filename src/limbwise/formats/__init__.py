@@ -1,0 +1,129 @@
+"""Motion files of every format, each to and from the one Motion type. A format's module loads when it is first used."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from limbwise.errors import LimbwiseError
+from limbwise.formats.limits import check_file
+from limbwise.motion.joint_map import JointMap
+from limbwise.motion.motion import Motion
+from limbwise.motion.skeleton import Skeleton
+
+_READERS = {".bvh": "bvh", ".amc": "acclaim", ".glb": "gltf", ".gltf": "gltf", ".npz": "npz", ".npy": "humanml3d"}
+_WRITERS = {
+    ".bvh": "bvh",
+    ".glb": "gltf_writer",
+    ".gltf": "gltf_writer",
+    ".npz": "npz",
+    ".npy": "humanml3d",
+    ".gif": "gif",
+}
+_REFUSALS = {
+    ".fbx": "FBX is a closed format that Limbwise does not read. "
+    "Export it as BVH or GLB from Blender, MotionBuilder or Maya.",
+    ".c3d": "C3D holds markers, not a skeleton. "
+    "Solve a skeleton in your capture software (Shogun, Motive, QTM) or MotionBuilder, and export it as BVH.",
+}
+
+MOTION_SUFFIXES = frozenset(_READERS)
+REFUSED_SUFFIXES = frozenset(_REFUSALS)
+
+
+def read_clips(path: str | Path, joint_map: JointMap | None = None) -> list[Motion]:
+    """Every clip of a file, in metres with Y up. `file.glb#Walk` gives that clip alone."""
+    file, wanted = split_clip(path)
+    return choose_clips(_read(file, joint_map, posed=False), file, wanted)
+
+
+def read(path: str | Path, joint_map: JointMap | None = None) -> Motion:
+    """The motion in a file, in metres with Y up. Where it holds several, name one: `file.glb#Walk`."""
+    first, *others = clips = read_clips(path, joint_map)
+    if others:
+        reason = f"the file holds {len(clips)} clips ({_listed(clips)}). Name one, as in {Path(path).name}#{first.name}"
+        raise LimbwiseError(reason, path)
+    return first
+
+
+def read_poses(path: str | Path, joint_map: JointMap | None = None) -> list[Motion]:
+    """Like `read_clips`, but a file with a skeleton and no motion gives one frame of its rest pose."""
+    file, wanted = split_clip(path)
+    return choose_clips(_read(file, joint_map, posed=True), file, wanted)
+
+
+def read_skeleton(path: str | Path, joint_map: JointMap | None = None) -> Skeleton:
+    """The skeleton of a take, of a character without clips or of an ASF file."""
+    return read_poses(path, joint_map)[0].skeleton
+
+
+def write(motion: Motion, path: str | Path) -> None:
+    """Write in the format that the extension names. The file appears whole or not at all."""
+    path = Path(path)
+    check_writable(path)
+    _function(_WRITERS[path.suffix.lower()], "write")(motion, path)
+
+
+def check_writable(path: str | Path) -> None:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        fault = f"Limbwise does not write {suffix} files." if suffix else "the name has no extension."
+        hint = " Blender, Unity, Unreal and Godot import .glb." if suffix == ".fbx" else ""
+        raise LimbwiseError(f"{fault} End the name in one of {', '.join(_WRITERS)}.{hint}", path)
+    if Path(path).is_dir():
+        raise LimbwiseError("this is a folder. Give the name of a file.", path)
+
+
+def companions(path: str | Path) -> list[Path]:
+    """The other files that a take's content depends on. None if they cannot be told; reading then says why."""
+    file, _ = split_clip(path)
+    if file.suffix.lower() not in (".amc", ".gltf", ".glb"):
+        return []
+    try:
+        return list(_function(_READERS[file.suffix.lower()], "companions")(file))
+    except (LimbwiseError, OSError):
+        return []
+
+
+def split_clip(path: str | Path) -> tuple[Path, str | None]:
+    """`file.glb#Walk` as the file and the clip's name. Either may itself hold a `#`."""
+    text = str(path)
+    for index, letter in enumerate(text):
+        if letter == "#" and (file := Path(text[:index])).suffix.lower() in _READERS and file.is_file():
+            return (Path(path), None) if Path(path).exists() else (file, text[index + 1 :])
+    return Path(path), None
+
+
+def choose_clips(clips: list[Motion], path: Path, wanted: str | None) -> list[Motion]:
+    """The clip of that name, or all if none is wanted."""
+    if wanted is None:
+        return clips
+    for spelling in (str, str.casefold):
+        if chosen := [clip for clip in clips if spelling(clip.name) == spelling(wanted)]:
+            return chosen
+    known = f"Its clips are {_listed(clips)}." if clips[0].name else "Leave the name out: it holds a single take."
+    raise LimbwiseError(f"the file has no clip named {wanted!r}. {known}", path)
+
+
+def _read(path: Path, joint_map: JointMap | None, *, posed: bool) -> list[Motion]:
+    suffix = path.suffix.lower()
+    check_file(path)
+    if suffix not in _READERS and suffix != ".asf":
+        unknown = f"this is not a kind of motion file that Limbwise reads ({', '.join(_READERS)})."
+        raise LimbwiseError(_REFUSALS.get(suffix, unknown), path)
+    try:
+        if suffix == ".npy":
+            return [_function("humanml3d", "read")(path)]
+        return list(_function(_READERS.get(suffix, "acclaim"), "read_clips")(path, joint_map, posed=posed))
+    except LimbwiseError as error:
+        error.path = error.path or path  # motion code knows no files
+        raise
+
+
+def _function(module: str, name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(import_module(f"{__name__}.{module}"), name)
+    return function
+
+
+def _listed(clips: list[Motion]) -> str:
+    return ", ".join(clip.name for clip in clips[:12]) + (", ..." if len(clips) > 12 else "")

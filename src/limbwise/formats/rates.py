@@ -1,0 +1,14 @@
+"""Frame rates from the rounded times that files hold."""
+
+_USUAL = (10, 12, 12.5, 15, 20, 24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 240)
+_BROADCAST = tuple(rate / 1.001 for rate in (24, 30, 60, 120, 240))
+
+
+def frame_rate(step: float, error: float) -> float:
+    """The rate that was meant by frames `step` seconds apart, give or take `error` seconds."""
+    error = min(error, step * 0.021)
+    for rates in (_USUAL, (max(round(1 / step), 1),), _BROADCAST):
+        nearest = min(rates, key=lambda rate: abs(1 / rate - step))
+        if abs(1 / nearest - step) <= error:
+            return float(nearest)
+    return 1 / step
