@@ -1,5 +1,6 @@
 """Sizes and training settings of the networks. The defaults are the `cpu` preset."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -20,23 +21,126 @@ class Training:
     learning_rate: float = setting(2e-3, gt=0)
     """At its peak, after the warm-up."""
     weight_decay: float = setting(0.0, ge=0)
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    """`muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW."""
     seed: int = setting(0, ge=0)
     device: str = "auto"
     """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """`auto` takes bfloat16 where the hardware has it."""
 
+    def steps_for(self, examples: int) -> int:
+        if self.max_epochs is None:
+            return self.steps
+        return min(self.steps, self.max_epochs * math.ceil(examples / self.batch))
+
+
+def _check_heads(width: int, heads: int, names: str) -> None:
+    if width % heads:
+        raise ValueError(f"{names}: {width} is not a multiple of {heads}")
+
 
 @dataclass(frozen=True, kw_only=True)
 class TokeniserConfig(Training):
-    width: int = setting(192, ge=8)
+    steps: int = setting(6000, ge=1)
+    """Optimiser steps."""
+    window: int = setting(48, ge=4)
+    """Frames in a training example."""
+    limb_mask: bool = True
+    """Points attend only within their limb segments."""
+    spatial_layers: int = setting(1, ge=1)
+    spatial_width: int = setting(32, ge=4)
+    spatial_heads: int = setting(2, ge=1)
+    spatial_feed_forward: int = setting(64, ge=4)
+    segments_ask: bool = True
+    """In the last spatial layer only the segments ask, not every point."""
+    width: int = setting(256, ge=8)
+    """Of the temporal convolutions."""
+    strides: tuple[int, ...] = (4,)
+    """Each shortens time by its factor; their product is the frames in a token."""
+    blocks: int = setting(2, ge=1)
+    """Residual blocks after each stride."""
+    dilation_growth: int = setting(3, ge=1)
+    codes: int = setting(512, ge=2, le=32767)
+    """Entries in each codebook."""
+    code_width: int = setting(48, ge=2)
+    codebooks: int = setting(6, ge=1)
+    """Each after the first quantises what those before it left over."""
+    codebook_dropout: float = setting(0.1, ge=0, le=1)
+    """The share of examples that are rebuilt from only the first few codebooks."""
+    codebook_decay: float = setting(0.99, gt=0, lt=1)
+    commitment_weight: float = setting(0.02, ge=0)
+    velocity_weight: float = setting(0.5, ge=0)
+    smooth_l1_beta: float = setting(0.1, gt=0)
+    root_weight: float = setting(5.0, gt=0)
+    """Of the root's turn, velocity and height in the feature loss."""
+    pose_weight: float = setting(1.0, ge=0)
+    """Of the loss on joint positions after forward kinematics."""
+    path_weight: float = setting(0.3, ge=0)
+    """Of the loss on the root's travel and heading, summed over the window."""
+    planted_weight: float = setting(0.0, ge=0)
+    """Of the loss on the speed of planted feet."""
+
+    def __post_init__(self) -> None:
+        _check_heads(self.spatial_width, self.spatial_heads, "spatial_width and spatial_heads")
+        if not self.strides or min(self.strides) < 1 or self.window % self.frames_per_token:
+            raise ValueError("strides must be positive, and their product must divide window")
+
+    @property
+    def frames_per_token(self) -> int:
+        return math.prod(self.strides)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokeniseConfig:
+    shifts: int = setting(4, ge=1)
+    """Training takes are tokenised from this many first frames; each gives other indices for the same motion."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextConfig:
     encoder: str = "ViT-B-32-quickgelu/openai"
+    """An open_clip architecture and its pretrained tag."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorConfig(Training):
     width: int = setting(192, ge=8)
+    feed_forward: int = setting(512, ge=8)
+    local_layers: int = setting(1, ge=0)
+    """T1: motion tokens ask, the words answer."""
+    global_layers: int = setting(1, ge=1)
+    """T2: causal attention over the sentence and T1's output."""
+    generative_layers: int = setting(2, ge=1)
+    """T3: causal attention before the next index is chosen."""
+    heads: int = setting(4, ge=1)
+    local_heads: int = setting(4, ge=1)
+    max_tokens: int = setting(49, ge=4)
+    """The longest sequence; longer takes are trained on in windows."""
+    corruption: float = setting(0.2, ge=0, lt=1)
+    """The share of input indices that training replaces at random."""
+    adapter_layers: int = setting(1, ge=0)
+    """Trained attention layers over the text encoder's features."""
+    word_dropout: float = setting(0.1, ge=0, lt=1)
+    """The share of words that training hides."""
+    text_noise: float = setting(0.3, ge=0)
+    """Noise on text features in training, in standard deviations of those features."""
+    text_dropout: float = setting(0.1, ge=0, lt=1)
+    """The share of examples trained without text, which guidance needs."""
+    duration_share: float = setting(0.3, ge=0, lt=1)
+    """The share of examples that are told how long they last."""
+    residual_blocks: int = setting(2, ge=1)
+    """Of the head that fills in the further codebooks, where the tokeniser has any."""
+    guidance: float = setting(2.0, ge=0)
+    """The default weight of classifier-free guidance; 1 is none."""
+    temperature: float = setting(1.0, gt=0)
+    min_p: float = setting(0.05, ge=0, le=1)
+    """Sampling skips indices that are less likely than this share of the likeliest."""
+    lock_feet: bool = True
+    """Hold planted feet still in generated motion."""
+
+    def __post_init__(self) -> None:
+        _check_heads(self.width, self.heads, "width and heads")
+        _check_heads(self.width, self.local_heads, "width and local_heads")
+        if self.guidance != 1 and not self.text_dropout:
+            raise ValueError("guidance must be 1 when text_dropout is 0")

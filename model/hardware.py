@@ -1,0 +1,28 @@
+"""Which device to use, and which precision is fast on it."""
+
+import torch
+
+from limbwise.errors import LimbwiseError
+
+
+def pick_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if ("cuda:0" if name == "cuda" else name) not in present:
+        raise LimbwiseError(f"there is no device {name!r} here; choose from auto, {', '.join(present)}")
+    return torch.device(name)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is far slower than float32, so only real instructions count."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    abilities = torch.cpu.get_capabilities()
+    return torch.backends.mkldnn.is_available() and any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16")))
+
+
+def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
+    """Matrix products in bfloat16 where `precision` asks for it, or leaves it to hardware that has it."""
+    enabled = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)

@@ -1,0 +1,118 @@
+"""The one attention block and the one temporal convolution. Tensors are [batch, length, width]."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+@dataclass
+class Cache:
+    """One block's keys and values [2, batch, heads, length, width / heads], kept between decoding steps."""
+
+    capacity: int
+    stored: Tensor | None = None
+    length: int = 0
+
+    def append(self, new: Tensor) -> Tensor:
+        if self.stored is None:
+            self.stored = new.new_empty(*new.shape[:3], self.capacity, new.shape[4])
+        start, self.length = self.length, self.length + new.shape[3]
+        self.stored[:, :, :, start : self.length] = new
+        return self.stored[:, :, :, : self.length]
+
+    def keep(self, rows: Tensor) -> None:
+        if self.stored is not None:
+            self.stored = self.stored[:, rows]
+
+
+class Block(nn.Module):
+    """softmax(QKᵀ / √d + M) V for each head, then a feed-forward layer; both residual, with the norm first."""
+
+    def __init__(self, width: int, heads: int, feed_forward: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.out = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, feed_forward), nn.ReLU(), nn.Linear(feed_forward, width)
+        )
+
+    def answers(self, source: Tensor) -> Tensor:
+        """Keys and values [2, batch, heads, length, width / heads] of what is attended to."""
+        both: Tensor = self.key_value(source)
+        return both.unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(
+        self,
+        x: Tensor,
+        mask: Tensor | None = None,
+        *,
+        answers: Tensor | None = None,
+        causal: bool = False,
+        cache: Cache | None = None,
+    ) -> Tensor:
+        """Self-attention, or cross-attention to `answers`.
+
+        `mask` broadcasts to [batch, heads, queries, keys]: true or 0 where attention is allowed, else false or -inf.
+        A cache is filled by its first call, and takes one position at a time after that.
+        """
+        normed = self.norm(x)
+        if answers is None:
+            answers = self.answers(normed)
+        if cache is not None:
+            causal = causal and cache.length == 0
+            answers = cache.append(answers)
+        query = self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        keys, values = answers.unbind()
+        attended = functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
+        x = x + self.out(attended.transpose(1, 2).flatten(2))
+        return x + self.feed_forward(x)  # type: ignore[no-any-return]
+
+
+class Convolution(nn.Module):
+    """A zero-padded convolution over time, as a `Linear` over stacked neighbours.
+
+    On a CPU `Conv1d` has no fast bfloat16 kernel, and `Linear` has. With a stride, the kernel is two strides long.
+    """
+
+    def __init__(self, inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> None:
+        super().__init__()
+        self.stride, self.dilation = stride, dilation
+        self.linear = nn.Linear(inputs * (3 if stride == 1 else 2 * stride), outputs)
+
+    def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """Positions past a row's length are read as zeros, so that a row's result is the same in any batch."""
+        if lengths is not None:
+            x = x * length_mask(lengths, x.shape[1])[..., None]
+        if self.stride == 1:
+            padded = functional.pad(x, (0, 0, self.dilation, self.dilation))
+            neighbours = [padded[:, : x.shape[1]], x, padded[:, 2 * self.dilation :]]
+        else:
+            before = self.stride // 2
+            padded = functional.pad(x, (0, 0, before, self.stride - before))
+            groups = padded.unflatten(1, (-1, self.stride)).flatten(2)
+            neighbours = [groups[:, :-1], groups[:, 1:]]
+        return self.linear(torch.cat(neighbours, -1))  # type: ignore[no-any-return]
+
+
+class ResidualStack(nn.Module):
+    """Residual blocks whose dilation grows from each to the next."""
+
+    def __init__(self, width: int, blocks: int, growth: int) -> None:
+        super().__init__()
+        self.wide = nn.ModuleList(Convolution(width, width, dilation=growth**index) for index in range(blocks))
+        self.narrow = nn.ModuleList(nn.Linear(width, width) for _ in range(blocks))
+
+    def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
+        for wide, narrow in zip(self.wide, self.narrow, strict=True):
+            x = x + narrow(wide(x, lengths).relu())
+        return x
+
+
+def length_mask(lengths: Tensor, longest: int) -> Tensor:
+    """[batch, longest]: true within each row's length."""
+    return torch.arange(longest, device=lengths.device) < lengths[:, None]

@@ -1,0 +1,95 @@
+"""The VQ-VAE: features to codebook indices, and back."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from limbwise.model.config import TokeniserConfig
+from limbwise.model.layers import Convolution, ResidualStack
+from limbwise.model.quantiser import Quantiser
+from limbwise.model.spatial import SpatialTransformer
+
+FRAMES_AT_ONCE = 4096
+"""Through the spatial transformer: it bounds memory on long takes, and the work stays in the processor's cache."""
+
+
+class Tokeniser(nn.Module):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, config: TokeniserConfig, points: Sequence[Sequence[int]], holds: NDArray[np.bool_]) -> None:
+        super().__init__()
+        self.config = config
+        columns, width, strides = sum(map(len, points)), config.width, config.strides
+        self.register_buffer("mean", torch.zeros(columns))
+        self.register_buffer("scale", torch.ones(columns))
+
+        def stacks() -> nn.ModuleList:
+            return nn.ModuleList(ResidualStack(width, config.blocks, config.dilation_growth) for _ in strides)
+
+        self.spatial = SpatialTransformer(config, points, holds)
+        inner = [width] * len(strides)
+        self.shorten = nn.ModuleList(
+            Convolution(inputs, outputs, stride=stride)
+            for (inputs, outputs), stride in zip(pairwise([self.spatial.outputs, *inner]), strides, strict=True)
+        )
+        self.encoder = stacks()
+        self.to_code = Convolution(width, config.code_width)
+        self.quantiser = Quantiser(config)
+        self.from_code = Convolution(config.code_width, width)
+        self.decoder = stacks()
+        self.lengthen = nn.ModuleList(
+            Convolution(inputs, outputs * stride)
+            for (inputs, outputs), stride in zip(pairwise([*inner, columns]), strides[::-1], strict=True)
+        )
+
+    def standardise(self, features: Tensor) -> Tensor:
+        return (features - self.mean) / self.scale
+
+    def encode(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """Features [batch, frames, columns] to vectors [batch, tokens, code width], before quantisation."""
+        frames = self.standardise(features).flatten(0, 1)
+        x = torch.cat([self.spatial(part) for part in frames.split(FRAMES_AT_ONCE)]).reshape(*features.shape[:2], -1)
+        for shorten, stack, stride in zip(self.shorten, self.encoder, self.config.strides, strict=True):
+            x = shorten(x, lengths)
+            lengths = None if lengths is None else lengths // stride
+            x = stack(x, lengths)
+        return self.to_code(x, lengths)  # type: ignore[no-any-return]
+
+    def decode(self, vectors: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """Vectors [batch, tokens, code width] to features [batch, frames, columns]."""
+        x: Tensor = self.from_code(vectors, lengths)
+        for stack, lengthen, stride in zip(self.decoder, self.lengthen, self.config.strides[::-1], strict=True):
+            x = lengthen(stack(x, lengths), lengths).unflatten(-1, (stride, -1)).flatten(1, 2)
+            lengths = None if lengths is None else lengths * stride
+        return torch.addcmul(self.mean, x.float(), self.scale)
+
+    @torch.no_grad()
+    def tokenise(self, takes: Sequence[Tensor]) -> list[Tensor]:
+        """Each take's features [frames, columns] to indices [tokens, codebooks]; the last frame fills the last token."""
+        step = self.config.frames_per_token
+        whole = [torch.cat([take, take[-1:].expand(-len(take) % step, -1)]) for take in takes]
+        features, lengths = self._padded(whole)
+        indices = self.quantiser.indices(self.encode(features, lengths))
+        return [row[: len(take) // step] for row, take in zip(indices, whole, strict=True)]
+
+    @torch.no_grad()
+    def render(self, sequences: Sequence[Tensor]) -> list[Tensor]:
+        """Each sequence of vectors [tokens, code width] to features [frames, columns]."""
+        features = self.decode(*self._padded(sequences))
+        step = self.config.frames_per_token
+        return [row[: len(vectors) * step] for row, vectors in zip(features, sequences, strict=True)]
+
+    def round_trip(self, takes: Sequence[Tensor]) -> list[Tensor]:
+        """Features as they come back from their indices."""
+        rebuilt = self.render([self.quantiser.look_up(indices).sum(-2) for indices in self.tokenise(takes)])
+        return [features[: len(take)] for features, take in zip(rebuilt, takes, strict=True)]
+
+    def _padded(self, sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        lengths = torch.tensor([len(sequence) for sequence in sequences], device=self.mean.device)
+        return pad_sequence(list(sequences), batch_first=True).to(self.mean.device), lengths
