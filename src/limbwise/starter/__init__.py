@@ -1,0 +1,1 @@
+"""The synthetic starter library: procedural takes of a humanoid, and captions for them."""
