@@ -29,6 +29,7 @@ _REFUSALS = {
 
 MOTION_SUFFIXES = frozenset(_READERS)
 REFUSED_SUFFIXES = frozenset(_REFUSALS)
+WRITTEN_SUFFIXES = frozenset(_WRITERS)
 
 
 def read_clips(path: str | Path, joint_map: JointMap | None = None) -> list[Motion]:

@@ -25,7 +25,9 @@ def key_rate(curves: Sequence[Floats]) -> float:
         return bool((np.abs(frames - np.rint(frames)) < 0.03 + noise * rate).mean() >= 0.9)
 
     usual_gap = float(np.median(gaps)) if len(gaps) else 1.0
-    if 1 / MAX_FPS <= usual_gap < 0.26 and (even := np.abs(gaps - usual_gap) < 0.05 * usual_gap + noise).mean() > 0.8:
+    even = np.abs(gaps - usual_gap) < 0.05 * usual_gap + noise
+    widest = 0.26 if len(gaps) > 8 else 0.07  # a few keys far apart are poses to move between, not frames
+    if 1 / MAX_FPS <= usual_gap < widest and even.mean() > 0.8:
         step = float(gaps[even].mean())
         rate = frame_rate(step, max(step * 2e-5, step * min(5e-4 / span, 4e-4)))
         if fits(rate):
