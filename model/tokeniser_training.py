@@ -29,6 +29,8 @@ class Body:
     """Features to the root's heading and place on the floor."""
     positions: Callable[[Tensor], Tensor]
     """Features to joint positions in the world."""
+    mirror: Callable[[NDArray[Any]], NDArray[Any]] | None
+    """Features to their mirror image's, where half of the windows are to be mirrored."""
     size: float
     """Metres across the body: losses on positions are relative to it."""
     root: slice
@@ -108,13 +110,19 @@ def train_tokeniser(tokeniser: Tokeniser, body: Body, train: Takes, validation: 
         held_out = Windows(validation, config.window, 0)
         return float(np.mean([score(held_out.draw(config.batch))["loss"].item() for _ in range(VALIDATION_BATCHES)]))
 
+    def next_batch() -> NDArray[Any]:
+        batch = windows.draw(config.batch)
+        if body.mirror is not None:
+            batch[::2] = body.mirror(batch[::2])
+        return batch
+
     windows = Windows(train, config.window, config.seed)
     steps = config.steps_for(math.ceil(windows.weights[-1] / config.window))
     return fit(
         tokeniser,
         config,
         steps,
-        lambda: score(windows.draw(config.batch)),
+        lambda: score(next_batch()),
         validate if validation else None,
         "tokeniser",
     )

@@ -1,0 +1,133 @@
+"""The text-to-token model: local (T1), global (T2) and generative (T3) attention."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from limbwise.model.config import GeneratorConfig
+from limbwise.model.layers import Block, Cache, Convolution, ResidualStack
+from limbwise.model.text import Text
+
+
+class Condition(NamedTuple):
+    """A batch of texts as the generator reads them. It is made once, however many indices follow."""
+
+    sentence: Tensor
+    """[batch, width]"""
+    answers: list[Tensor]
+    """The words' keys and values, for each layer of T1."""
+    mask: Tensor
+    """[batch, 1, 1, words]"""
+
+    def rows(self, rows: Tensor) -> "Condition":
+        return Condition(self.sentence[rows], [answers[:, rows] for answers in self.answers], self.mask[rows])
+
+
+class Generator(nn.Module):
+    codebook: Tensor
+    """The tokeniser's first codebook: indices are looked up in it, not in a fresh embedding."""
+    text_mean: Tensor
+    text_scale: Tensor
+    """[2, text width] and [2, 1]: of the training captions' sentences, then of their words."""
+
+    def __init__(self, config: GeneratorConfig, codebooks: Tensor, text_width: int) -> None:
+        super().__init__()
+        self.config = config
+        levels, codes, code_width = codebooks.shape
+        width = config.width
+        self.end = codes
+        """The index of the end token."""
+        self.register_buffer("codebook", codebooks[0].clone(), persistent=False)
+        self.code_scale = float(codebooks[0].std().clamp_min(1e-6))
+        self.register_buffer("text_mean", torch.zeros(2, text_width))
+        self.register_buffer("text_scale", torch.ones(2, 1))
+
+        def blocks(count: int, heads: int = config.heads) -> nn.ModuleList:
+            return nn.ModuleList(Block(width, heads, config.feed_forward) for _ in range(count))
+
+        self.read_sentence = nn.Linear(text_width, width)
+        self.read_words = nn.Linear(text_width, width)
+        self.adapter = blocks(config.adapter_layers)
+        self.read_code = nn.Linear(code_width, width)
+        self.position = nn.Parameter(0.1 * torch.randn(config.max_tokens + 1, width))
+        self.countdown = nn.Parameter(torch.zeros(config.max_tokens + 2, width)) if config.duration_share else None
+        self.local = blocks(config.local_layers, config.local_heads)
+        self.global_ = blocks(config.global_layers)
+        self.generative = blocks(config.generative_layers)
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, codes + 1))
+        self.residual = ResidualHead(code_width, width, config.residual_blocks) if levels > 1 else None
+
+    def standardise(self, text: Text) -> Text:
+        """CLIP's features share a large common part; what tells texts apart is the rest."""
+        (sentence_mean, word_mean), (sentence_scale, word_scale) = self.text_mean, self.text_scale
+        return Text((text.words - word_mean) / word_scale, text.mask, (text.sentence - sentence_mean) / sentence_scale)
+
+    def read(self, text: Text) -> Condition:
+        """From standardised text."""
+        sentence, words = self.read_sentence(text.sentence), self.read_words(text.words)
+        if self.adapter:
+            joined = torch.cat([sentence[:, None], words], 1)
+            visible = nn.functional.pad(text.mask, (1, 0), value=True)[:, None, None]
+            for layer in self.adapter:
+                joined = layer(joined, visible)
+            sentence, words = joined[:, 0], joined[:, 1:]
+        answers = [layer.answers(words) for layer in self.local if isinstance(layer, Block)]
+        return Condition(sentence, answers, text.mask[:, None, None])
+
+    def forward(
+        self, condition: Condition, indices: Tensor, lengths: Tensor, caches: Sequence[Cache] | None = None
+    ) -> Tensor:
+        """Logits [batch, 1 + tokens, codes + 1] of the next index, after the sentence and after each of `indices`.
+
+        `lengths` [batch] is the number of tokens asked for, or 0 to leave it open. Once `caches` are filled,
+        `indices` is only the newest one, and only its logits come back.
+        """
+        done = caches[0].length if caches else 0
+        first = max(done, 1)
+        x = self.read_code(self.codebook[indices] / self.code_scale) + self.position[first : first + indices.shape[1]]
+        if indices.shape[1]:
+            for layer, answers in zip(self.local, condition.answers, strict=True):
+                x = layer(x, condition.mask, answers=answers)
+        if not done:
+            x = torch.cat([condition.sentence[:, None] + self.position[0], x], 1)
+        if self.countdown is not None:
+            left = lengths[:, None] - torch.arange(done, done + x.shape[1], device=x.device)
+            known = (lengths[:, None] > 0) & (left >= 0) & (left <= self.config.max_tokens)
+            x = x + nn.functional.embedding((left + 1) * known, self.countdown)
+        for depth, layer in enumerate([*self.global_, *self.generative]):
+            x = layer(x, causal=True, cache=caches[depth] if caches else None)
+        return self.head(x)  # type: ignore[no-any-return]
+
+    def caches(self) -> list[Cache]:
+        return [Cache(self.config.max_tokens + 1) for _ in range(len(self.global_) + len(self.generative))]
+
+    def vectors(self, condition: Condition, indices: Tensor, lengths: Tensor) -> Tensor:
+        """What the tokeniser decodes: the entries of `indices` [batch, tokens], plus the further codebooks' share."""
+        entries = self.codebook[indices]
+        if self.residual is None:
+            return entries
+        return entries + self.code_scale * self.residual(entries / self.code_scale, condition.sentence, lengths)  # type: ignore[no-any-return]
+
+
+class ResidualHead(nn.Module):
+    """Regresses the sum of the further codebooks' entries from the first one's, in one pass."""
+
+    def __init__(self, code_width: int, width: int, blocks: int) -> None:
+        super().__init__()
+        self.read_code = Convolution(code_width, width)
+        self.read_sentence = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.stack = ResidualStack(width, blocks, 2)
+        self.out = nn.Linear(width, code_width)
+
+    def forward(self, entries: Tensor, sentence: Tensor, lengths: Tensor) -> Tensor:
+        x = self.read_code(entries, lengths) + self.read_sentence(sentence)[:, None]
+        return self.out(self.stack(x, lengths))  # type: ignore[no-any-return]
+
+
+def without_text(text: Text, hidden: Tensor) -> Text:
+    """Standardised text, with the rows that `hidden` [batch] marks made blank: what guidance steers away from."""
+    first = torch.arange(text.mask.shape[1], device=hidden.device) == 0
+    mask = torch.where(hidden[:, None], first, text.mask)
+    return Text(text.words * ~hidden[:, None, None], mask, text.sentence * ~hidden[:, None])

@@ -1,0 +1,123 @@
+"""Training T1, T2 and T3 together on action pairs."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from limbwise.model.generator import Generator, without_text
+from limbwise.model.layers import length_mask
+from limbwise.model.quantiser import Quantiser
+from limbwise.model.text import Text, TextBank
+from limbwise.model.training import Curve, Losses, by_length, fit, like_lengths
+
+IGNORED = -100
+VALIDATION_PAIRS = 512
+STATISTICS_CAPTIONS = 2048
+
+
+class ActionPair(NamedTuple):
+    caption: str
+    indices: NDArray[Any]
+    """[tokens, codebooks]"""
+    ends: bool = True
+    """False for a window after which the motion goes on."""
+
+
+def in_windows(pairs: Sequence[ActionPair], tokens: int) -> list[ActionPair]:
+    """A pair that is longer than `tokens` becomes overlapping windows that cover all of it."""
+    windows = []
+    for caption, indices, _ in pairs:
+        spare = max(len(indices) - tokens, 0)
+        for start in np.linspace(0, spare, math.ceil(len(indices) / tokens)).astype(int):
+            windows.append(ActionPair(caption, indices[start : start + tokens], start == spare))
+    return windows
+
+
+def generator_losses(generator: Generator, quantiser: Quantiser, bank: TextBank, pairs: Sequence[ActionPair]) -> Losses:
+    config, device = generator.config, generator.codebook.device
+    indices = pad_sequence([torch.tensor(pair.indices, dtype=torch.long) for pair in pairs], batch_first=True).to(
+        device
+    )
+    lengths = torch.tensor([len(pair.indices) for pair in pairs], device=device)
+    ends = torch.tensor([bool(pair.ends) for pair in pairs], device=device)
+    first, real = indices[..., 0], length_mask(lengths, indices.shape[1])
+    targets = functional.pad(first.masked_fill(~real, IGNORED), (0, 1), value=IGNORED)
+    targets[ends, lengths[ends]] = generator.end
+
+    text = generator.standardise(bank.batch([pair.caption for pair in pairs]).to(device))
+    inputs, told = first, torch.zeros_like(lengths)
+    if generator.training:
+        text = _disturbed(text, generator)
+        inputs = torch.where(_chance(first, config.corruption), torch.randint_like(first, generator.end), first)
+        told = lengths * (ends & _chance(lengths, config.duration_share))
+    condition = generator.read(text)
+    logits = generator(condition, inputs, told)
+    losses = {
+        "indices": functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=IGNORED)
+    }
+    if generator.residual is not None:
+        missing = generator.vectors(condition, first, lengths) - quantiser.look_up(indices).sum(-2)
+        leftover = quantiser.codebooks[1].var().clamp_min(1e-12)
+        losses["residual"] = missing[real].square().mean() / leftover
+    return {"loss": torch.stack(list(losses.values())).sum()} | losses
+
+
+def _chance(like: Tensor, share: float) -> Tensor:
+    return torch.rand(like.shape, device=like.device) < share
+
+
+def _disturbed(text: Text, generator: Generator) -> Text:
+    """Text with noise and missing words, so that wording which no caption has still lands near a caption."""
+    config = generator.config
+    words, mask, sentence = text
+    if config.text_noise:
+        words = words + config.text_noise * torch.randn_like(words)
+        sentence = sentence + config.text_noise * torch.randn_like(sentence)
+    kept = mask & ~_chance(mask, config.word_dropout)
+    mask = torch.where(kept.any(1, keepdim=True), kept, mask)
+    return without_text(Text(words, mask, sentence), _chance(mask[:, 0], config.text_dropout))
+
+
+def _measure_text(generator: Generator, bank: TextBank, captions: Sequence[str]) -> None:
+    text = bank.batch(captions[:: math.ceil(len(captions) / STATISTICS_CAPTIONS)])
+    for row, features in enumerate((text.sentence, text.words[text.mask])):
+        generator.text_mean[row] = features.mean(0)
+        # A library with a single caption has no spread, and other prompts must not be blown up by it.
+        spread = features.var(0, correction=0).mean().sqrt()
+        generator.text_scale[row] = spread.clamp_min(0.2 * features.square().mean().sqrt())
+
+
+def train_generator(
+    generator: Generator,
+    quantiser: Quantiser,
+    bank: TextBank,
+    train: Sequence[ActionPair],
+    validation: Sequence[ActionPair],
+) -> Curve:
+    config = generator.config
+    random = np.random.default_rng(config.seed)
+    train, validation = in_windows(train, config.max_tokens), in_windows(validation, config.max_tokens)
+    validation = [validation[index] for index in random.permutation(len(validation))[:VALIDATION_PAIRS]]
+    _measure_text(generator, bank, sorted({pair.caption for pair in train}))
+
+    def score(pairs: Sequence[ActionPair], rows: NDArray[np.intp]) -> Losses:
+        return generator_losses(generator, quantiser, bank, [pairs[row] for row in rows])
+
+    def validate() -> float:
+        held_out = by_length([len(pair.indices) for pair in validation], 64)
+        return float(
+            np.average([score(validation, rows)["loss"].item() for rows in held_out], weights=[*map(len, held_out)])
+        )
+
+    batches = like_lengths(np.array([len(pair.indices) for pair in train]), config.batch, random)
+    steps = config.steps_for(len(train))
+    return fit(
+        generator, config, steps, lambda: score(train, next(batches)), validate if validation else None, "generator"
+    )

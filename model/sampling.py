@@ -1,0 +1,73 @@
+"""From text to indices: batched, with a key-value cache, and with each row's result its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from limbwise.model.generator import Generator, without_text
+from limbwise.model.text import Text
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How one row picks its indices."""
+
+    seed: tuple[int, ...]
+    tokens: int = 0
+    """How many to make; with 0 the end token decides."""
+    guidance: float = 1.0
+    greedy: bool = False
+
+
+@torch.no_grad()
+def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple[Tensor, Tensor]:
+    """Indices [batch, longest] and each row's length, for standardised text. Every row gets at least one index."""
+    config, device = generator.config, text.words.device
+    asked = torch.tensor([choice.tokens for choice in choices], device=device)
+    lengths = torch.where(asked > 0, asked, config.max_tokens)
+    longest = int(lengths.max())
+    draws = torch.tensor(np.stack([np.random.default_rng(c.seed).random(longest) for c in choices]), device=device)
+    guidance = torch.tensor([choice.guidance for choice in choices], device=device)
+    greedy = torch.tensor([choice.greedy for choice in choices], device=device)
+
+    copies = 2 if (guidance != 1).any() else 1  # a second copy of each row goes without its text
+    blank = torch.arange(copies * len(choices), device=device) >= len(choices)
+    condition = generator.read(without_text(Text(*(torch.cat([part] * copies) for part in text)), blank))
+    indices = torch.zeros(len(choices), longest, dtype=torch.long, device=device)
+    rows = torch.arange(len(choices), device=device)
+    caches, origin = generator.caches(), 0
+    for step in range(longest):
+        if step - origin == config.max_tokens:  # past the trained length, carry on from the latest indices
+            caches, origin = generator.caches(), step - config.max_tokens // 3
+        fed = indices[rows, step - 1 if caches[0].length else origin : step]
+        wanted = (asked[rows] - origin).clamp_min(0)
+        logits = generator(condition, fed.repeat(copies, 1), wanted.repeat(copies), caches)[:, -1].float()
+        if copies == 2:
+            with_text, without = logits.chunk(2)
+            logits = torch.lerp(without, with_text, guidance[rows, None])
+        logits[:, generator.end].masked_fill_((asked[rows] > 0) | (step == 0), -torch.inf)
+        chosen = _draw(logits / config.temperature, draws[rows, step], config.min_p)
+        chosen = torch.where(greedy[rows], logits.argmax(-1), chosen)
+
+        ended = chosen == generator.end
+        indices[rows, step] = chosen * ~ended
+        lengths[rows[ended]] = step
+        going = lengths[rows] > step + 1
+        if not going.any():
+            break
+        if not going.all():  # finished rows leave the batch
+            rows, kept = rows[going], going.repeat(copies)
+            condition = condition.rows(kept)
+            for cache in caches:
+                cache.keep(kept)
+    return indices[:, : int(lengths.max())], lengths
+
+
+def _draw(logits: Tensor, uniform: Tensor, min_p: float) -> Tensor:
+    """An index for each row, from that row's own random number in [0, 1)."""
+    odds = (logits - logits.amax(-1, keepdim=True)).exp()
+    total = (odds * (odds >= min_p)).double().cumsum(-1)
+    return (total <= uniform[:, None] * total[:, -1:]).sum(-1)
