@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from limbwise.motion.arrays import Array, Floats
 from limbwise.motion.layout import Layout
 from limbwise.motion.motion import Motion
@@ -43,3 +45,11 @@ class Codec(ABC):
         """Joint positions [..., frames, joints, 3] in the world, in metres."""
         heading, ground = self.path(features)
         return self.pose(features) @ about(1, heading).mT + ground[..., None, :]
+
+
+def joint_errors(codec: Codec, true: Floats, rebuilt: Floats) -> tuple[float, float]:
+    """The mean distance in metres between the joints of two takes: around the hips, and with the root's travel."""
+    around = codec.pose(rebuilt) - codec.pose(true)
+    travelled = codec.positions(rebuilt) - codec.positions(true)
+    near, far = (float(np.linalg.norm(apart, axis=-1).mean()) for apart in (around - around[:, :1], travelled))
+    return near, far
