@@ -1,7 +1,7 @@
 """The normalised library on disk: what `normalise` writes and later stages read."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ import pyarrow.dataset as ds
 from limbwise.motion.arrays import Floats
 from limbwise.motion.codec import Codec
 from limbwise.motion.codecs import codec_from_dict
+from limbwise.motion.features import RotationCodec
 
 SPLITS = ("train", "val", "test")
 
@@ -62,6 +63,11 @@ class Dataset:
         """Each column's mean and standard deviation over the training split. A constant column's deviation is 0."""
         table = pd.read_parquet(self.folder / "statistics.parquet")
         return table["mean"].to_numpy(np.float32, copy=True), table["std"].to_numpy(np.float32, copy=True)
+
+    @cached_property
+    def mirror(self) -> Callable[[Floats], Floats] | None:
+        """What turns features into their mirror image's, if the data set is trained on mirrored too."""
+        return self.codec.mirror if isinstance(self.codec, RotationCodec) and self.captions["mirrored"].any() else None
 
     def features(self, splits: Collection[str]) -> dict[str, Floats]:
         """Read-only features [frames, width] of each take in those splits, in the order of `takes`."""

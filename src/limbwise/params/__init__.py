@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from limbwise.model.config import GeneratorConfig, TextConfig, TokeniserConfig
+from limbwise.model.config import GeneratorConfig, TextConfig, TokeniseConfig, TokeniserConfig
 from limbwise.params.evaluation import EvaluateParams, EvaluatorParams
 from limbwise.params.library import NormaliseParams, ValidateParams
 from limbwise.params.register import RegisterParams
@@ -15,6 +15,7 @@ class Params:
     normalise: NormaliseParams = field(default_factory=NormaliseParams)
     validate: ValidateParams = field(default_factory=ValidateParams)
     train_vqvae: TokeniserConfig = field(default_factory=TokeniserConfig)
+    tokenise: TokeniseConfig = field(default_factory=TokeniseConfig)
     embed_text: TextConfig = field(default_factory=TextConfig)
     train_generator: GeneratorConfig = field(default_factory=GeneratorConfig)
     train_evaluator: EvaluatorParams = field(default_factory=EvaluatorParams)

@@ -1,0 +1,24 @@
+"""What the training stages have in common."""
+
+import pandas as pd
+from torch import nn
+
+from limbwise.atomic import write_text
+from limbwise.model.training import Curve
+from limbwise.tasks.stage import Outcome
+from limbwise.workspace import Workspace
+
+
+def trained(workspace: Workspace, stage: str, curve: Curve, network: nn.Module) -> Outcome:
+    """Write the stage's loss curve, and say which checkpoint it kept."""
+    table = pd.DataFrame(curve).reindex(columns=list(dict.fromkeys(["step", "loss", "val_loss", *curve[0]])))
+    write_text(workspace.curve(stage), table.to_csv(index=False, float_format="%.5g"))
+    weights = sum(weight.numel() for weight in network.parameters())
+    summary = f"{weights / 1e6:.1f}M parameters, {curve[-1]['step']} steps"
+    if "val_loss" not in curve[0]:
+        return Outcome(f"{summary}; no validation takes, so the last checkpoint is kept", {"parameters": weights})
+    best = min(curve, key=lambda point: point["val_loss"])
+    return Outcome(
+        f"{summary}; kept step {best['step']}, with validation loss {best['val_loss']:.3f}",
+        {"parameters": weights, "best_val_loss": best["val_loss"], "best_step": best["step"]},
+    )

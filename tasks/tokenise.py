@@ -1,0 +1,62 @@
+"""Action pairs: each caption with the codebook indices of its motion."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from tqdm import tqdm
+
+from limbwise.atomic import replacing
+from limbwise.folder import load_tokeniser
+from limbwise.model.hardware import autocast, pick_device
+from limbwise.model.tokeniser import Tokeniser
+from limbwise.model.training import by_length
+from limbwise.motion.arrays import Floats
+from limbwise.params import Params
+from limbwise.tasks.dataset import SPLITS, Dataset
+from limbwise.tasks.pairs import PAIRS, check_pairs
+from limbwise.tasks.stage import Outcome, stage
+from limbwise.workspace import Workspace
+
+CLIP = ["take", "mirrored", "start", "end"]
+"""Captions that agree on these describe the same frames, which are tokenised once."""
+
+
+@stage
+def tokenise(workspace: Workspace, params: Params) -> Outcome:
+    dataset = Dataset(workspace.normalised)
+    tokeniser, _ = load_tokeniser(workspace.tokeniser)
+    tokeniser.to(pick_device(tokeniser.config.device))
+    captions = dataset.captions
+    clips = captions[[*CLIP, "split"]].drop_duplicates()
+    shifts = pd.DataFrame({"shift": range(min(params.tokenise.shifts, tokeniser.config.frames_per_token))})
+    clips = clips.merge(shifts, how="cross")
+    roomy = (clips["split"] == "train") & (clips["end"] - clips["start"] > 2 * tokeniser.config.frames_per_token)
+    clips = clips[(clips["shift"] == 0) | roomy].reset_index(drop=True)
+
+    indices = dict(_tokenised(dataset, tokeniser, clips))
+    clips["tokens"] = [indices[row][:, 0] for row in clips.index]
+    clips["residual_tokens"] = [indices[row][:, 1:].ravel() for row in clips.index]
+    pairs = captions.merge(clips, on=[*CLIP, "split"])[PAIRS.names]
+    check_pairs(pairs, tokeniser.config.codes)
+    with replacing(workspace.pairs) as draft:
+        draft.mkdir()
+        pq.write_table(pa.Table.from_pandas(pairs, PAIRS, preserve_index=False), draft / "pairs.parquet")
+    return Outcome(f"{len(pairs)} action pairs from {len(captions)} captions", {"pairs": len(pairs)})
+
+
+def _tokenised(dataset: Dataset, tokeniser: Tokeniser, clips: pd.DataFrame) -> Iterator[tuple[int, Floats]]:
+    """Each clip's row number and its indices [tokens, codebooks]."""
+    features = dataset.features(SPLITS)
+    spans = list(clips[[*CLIP, "shift"]].itertuples(index=False, name=None))
+    batches = by_length((clips["end"] - clips["start"]).to_numpy(), 16)
+    for rows in tqdm(batches, desc="tokenising", unit="batch", mininterval=1):
+        batch = []
+        for take, mirrored, start, end, shift in (spans[row] for row in rows):
+            frames = features[take][start + shift : end]
+            batch.append(torch.tensor(dataset.mirror(frames) if mirrored and dataset.mirror else frames))
+        with autocast(tokeniser.mean.device, tokeniser.config.precision):
+            tokenised = tokeniser.tokenise(batch)
+        yield from zip(rows.tolist(), (indices.to("cpu", torch.int16).numpy() for indices in tokenised), strict=True)

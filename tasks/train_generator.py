@@ -1,0 +1,43 @@
+"""Training the generator, which completes the model folder."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import torch
+
+from limbwise.atomic import replacing
+from limbwise.folder import load_tokeniser, save_part, save_tokeniser
+from limbwise.model import generator_training
+from limbwise.model.generator import Generator
+from limbwise.model.generator_training import ActionPair
+from limbwise.model.hardware import pick_device
+from limbwise.params import Params
+from limbwise.tasks.curves import trained
+from limbwise.tasks.embed_text import load_text
+from limbwise.tasks.stage import Outcome, stage
+from limbwise.workspace import Workspace
+
+
+@stage
+def train_generator(workspace: Workspace, params: Params) -> Outcome:
+    config, bank = params.train_generator, load_text(workspace)
+    device = pick_device(config.device)
+    tokeniser, codec = load_tokeniser(workspace.tokeniser)
+    torch.manual_seed(config.seed)
+    generator = Generator(config, tokeniser.quantiser.codebooks, bank.sentences.shape[1]).to(device)
+    train, validation = (_pairs(workspace, split) for split in ("train", "val"))
+    curve = generator_training.train_generator(generator, tokeniser.quantiser.to(device), bank, train, validation)
+    with replacing(workspace.model) as draft:
+        save_tokeniser(draft, tokeniser.cpu(), codec)
+        description = {"config": asdict(config), "text_encoder": params.embed_text.encoder}
+        save_part(draft, "generator", description, generator.cpu().state_dict())
+    return trained(workspace, "train_generator", curve, generator)
+
+
+def _pairs(workspace: Workspace, split: str) -> list[ActionPair]:
+    table = pd.read_parquet(workspace.pairs, filters=[("split", "==", split)])
+    return [
+        ActionPair(caption, np.column_stack([first, rest.reshape(len(first), len(rest) // len(first))]))
+        for caption, first, rest in zip(table["caption"], table["tokens"], table["residual_tokens"], strict=True)
+    ]

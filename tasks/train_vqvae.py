@@ -1,0 +1,67 @@
+"""Training the tokeniser."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from limbwise.atomic import replacing
+from limbwise.body import segment_points
+from limbwise.folder import save_tokeniser
+from limbwise.model.hardware import pick_device
+from limbwise.model.tokeniser import Tokeniser
+from limbwise.model.tokeniser_training import Body, train_tokeniser
+from limbwise.motion.arrays import Floats
+from limbwise.motion.codec import Codec
+from limbwise.motion.layout import HEIGHT, TURN, VELOCITY, Layout
+from limbwise.params import Params
+from limbwise.tasks.curves import trained
+from limbwise.tasks.dataset import Dataset
+from limbwise.tasks.stage import Outcome, stage
+from limbwise.workspace import Workspace
+
+
+@stage
+def train_vqvae(workspace: Workspace, params: Params) -> Outcome:
+    config, dataset = params.train_vqvae, Dataset(workspace.normalised)
+    codec = dataset.codec
+    torch.manual_seed(config.seed)
+    tokeniser = Tokeniser(config, codec.layout.points, segment_points(codec))
+    mean, deviation = dataset.statistics
+    tokeniser.mean.copy_(torch.from_numpy(mean))
+    tokeniser.scale.copy_(torch.from_numpy(_scales(deviation, codec.layout)))
+    tokeniser.to(pick_device(config.device))
+    train, validation = (list(dataset.features([split]).values()) for split in ("train", "val"))
+    curve = train_tokeniser(tokeniser, describe(codec, dataset.mirror), train, validation)
+    with replacing(workspace.tokeniser) as draft:
+        save_tokeniser(draft, tokeniser.cpu(), codec)
+    return trained(workspace, "train_vqvae", curve, tokeniser)
+
+
+def _scales(deviation: Floats, layout: Layout) -> Floats:
+    """One scale for each kind of column, so that a joint which hardly moves is not magnified into noise."""
+    scales = deviation.copy()
+    rotations = np.r_[layout.rotations, layout.root_rotation]
+    for kind in (VELOCITY, layout.positions, rotations, layout.velocities):
+        scales[kind] = np.sqrt(np.mean(deviation[kind] ** 2))
+    scales[layout.contacts] = 1.0
+    # A library that never leaves its spot, or its height, has next to no spread there.
+    scales[VELOCITY] = np.maximum(scales[VELOCITY], 0.3 * scales[layout.velocities][0])
+    scales[HEIGHT] = max(scales[HEIGHT], 0.5 * scales[layout.positions][0])
+    scales[TURN] = max(scales[TURN], 0.005)
+    return np.maximum(scales, 1e-6)
+
+
+def describe(codec: Codec, mirror: Callable[[Floats], Floats] | None) -> Body:
+    layout = codec.layout
+    return Body(
+        pose=codec.pose,
+        path=codec.path,
+        positions=codec.positions,
+        mirror=mirror,
+        size=float(np.ptp(codec.rig.body.rest_positions, axis=0).max()),
+        root=slice(0, HEIGHT + 1),
+        velocities=layout.velocities,
+        contacts=layout.contacts,
+        contact_joints=codec.rig.anatomy.contacts,
+    )
