@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from limbwise.motion import rotations
 from limbwise.motion.arrays import Floats
+from limbwise.motion.humanoid import Parts, find_parts, long_bones
 from limbwise.motion.joint_map import UNITS, JointMap
+from limbwise.motion.limbs import Pair, find_pairs, is_symmetric
 from limbwise.motion.motion import Motion
+from limbwise.motion.survey import Survey, spread
 
 _TO_Y_UP = {
     "y": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -16,6 +20,11 @@ _TO_Y_UP = {
     "-z": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
     "-x": ((0, 1, 0), (-1, 0, 0), (0, 0, 1)),
 }
+_USUAL = np.array([0.35, 0.2, 0.0, 0.0, 0.0, 0.0])
+"""A head start for the up axes that exporters use, in the order above."""
+
+LEG = 0.85
+"""Metres of thigh and shin in an average adult."""
 
 
 def standardise(
@@ -25,9 +34,10 @@ def standardise(
     settings = (joint_map or JointMap()).for_rig(raw.skeleton.names)
     unit, up = settings.unit or unit, settings.up or up
     if unit is None or up is None:
-        spans = np.ptp(raw[:: len(raw) // 16 + 1].positions[:, 1:], axis=1).mean(axis=0)
-        up = up or ("z" if spans[2] > 2 * spans[1] else "y")
-        unit = unit or min(UNITS.values(), key=lambda metres: abs(np.log(spans.max() * metres / 1.5 + 1e-9)))
+        survey = Survey(spread(raw, 12), settings)
+        pairs = find_pairs(survey)
+        parts = find_parts(survey, pairs)
+        unit, up = unit or _unit(survey, parts), up or _up(survey, pairs, parts)
     motion = _transformed(raw, np.array(_TO_Y_UP[up], dtype=float), unit)
     return replace(motion, skeleton=replace(motion.skeleton, unit=unit, up=up))
 
@@ -38,14 +48,62 @@ def as_in_file(motion: Motion) -> Motion:
     return _transformed(motion, np.array(_TO_Y_UP[skeleton.up], dtype=float).T, 1 / skeleton.unit)
 
 
+def _unit(survey: Survey, parts: Parts | None) -> float:
+    """The unit that gives the bones a likely size. Poses play no part, so all takes of a rig agree."""
+    if parts:
+        thigh, shin, foot = long_bones(parts, "leg")[0]
+        size = sum(survey.lengths[joint] for joint in (*thigh[1:], *shin, *foot))
+        # The rarer units get no benefit of the doubt.
+        likely = [(name, 0.45, 1.3) for name in ("m", "cm", "mm")]
+        likely += [(name, 0.62, 1.1) for name in ("in", "cmu", "dm", "ft")]
+    else:
+        # A joint that travels is as far from its parent as the take is from the origin, which is no bone.
+        top = next(
+            (joint for joint in survey.chain(0) if len(survey.children[joint]) > 1), min(1, len(survey.words) - 1)
+        )
+        size = survey.reach[top]
+        likely = [("m", 0.02, 8.0), ("cm", 0.08, 4.0), ("mm", 0.4, 8.0)]
+    for name, least, most in likely:
+        if least <= size * UNITS[name] <= most:
+            return UNITS[name]
+    return float(f"{LEG / size:.2g}") if size > 0 else 1.0
+
+
+def _up(survey: Survey, pairs: list[Pair], parts: Parts | None) -> str:
+    """The axis along which the body stands. A take that lies down throughout is told by its floor and its rest pose."""
+    axes = np.array([turn[1] for turn in _TO_Y_UP.values()], dtype=float)
+    if not pairs:
+        return "y"
+    if parts:
+        feet = [foot[0] for *_, foot in long_bones(parts, "leg")]
+        tops = [upper[0] for upper, *_ in long_bones(parts, "arm")]
+    else:
+        chains = [chain for pair in pairs if pair.reach > 0.5 * pairs[0].reach for chain in pair.chains]
+        feet, tops = [chain[-1] for chain in chains], [chain[0] for chain in chains]
+
+    def upright(positions: Floats) -> Floats:
+        rising = positions[..., tops, :].mean(axis=-2) - positions[..., feet, :].mean(axis=-2)
+        return np.maximum(rotations.unit(rising) @ axes.T, 0) ** 2
+
+    pelvis = survey.fork(feet + tops)
+    positions, size = survey.poses.positions, survey.reach[pelvis] + 1e-9
+    heights = positions[:, survey.below(pelvis)] @ axes.T / size
+    # Along the true axis the body rests on zero, frame after frame, and hardly ever reaches below it.
+    floor = np.exp(-np.abs(heights.min(axis=1) - 0.02) / 0.12).mean(axis=0) * (heights.mean(axis=(0, 1)) > 0.03)
+    score = upright(positions).mean(axis=0) + floor + _USUAL
+    if is_symmetric(survey.rest_positions, pairs):
+        score += 0.3 * upright(survey.rest_positions)
+    return list(_TO_Y_UP)[int(score.argmax())]
+
+
 def _transformed(motion: Motion, turn: Floats, scale: float) -> Motion:
     """Every joint's frame turns with the world, so a rest pose without rotations stays without."""
     skeleton, move = motion.skeleton, turn.T * scale
 
-    def turned(rotations: Floats) -> Floats:
+    def turned(frames: Floats) -> Floats:
         if turn.trace() == 3:
-            return rotations
-        return (rotations.reshape(-1, 9) @ np.kron(turn, turn).T).reshape(rotations.shape)
+            return frames
+        return (frames.reshape(-1, 9) @ np.kron(turn, turn).T).reshape(frames.shape)
 
     tips = {joint: tuple((np.array(tip) @ move).tolist()) for joint, tip in skeleton.tips.items()}
     skeleton = replace(skeleton, offsets=skeleton.offsets @ move, rest=turned(skeleton.rest), tips=tips)

@@ -1,0 +1,187 @@
+"""The reference pose: how each joint's frame lies when the body stands upright, facing +Z with its left at +X.
+
+Rigs rest in a T, an A or no pose at all. Once each is put in the same pose, with knees and elbows hinged the same way,
+a joint's turn away from that pose means the same on all of them, twist included.
+"""
+
+from itertools import permutations, product
+
+import numpy as np
+
+from limbwise.motion.arrays import Floats
+from limbwise.motion.humanoid import SIDES, Parts, long_bones
+from limbwise.motion.kinematics import world_rotations
+from limbwise.motion.limbs import Pair, is_symmetric
+from limbwise.motion.rotations import about, between, from_vectors, rotate, unit
+from limbwise.motion.survey import Survey, mean_rotation
+
+X, Y, Z = np.eye(3)
+MIRROR = np.diag([-1.0, 1.0, 1.0])
+
+
+def _squared(rotation: Floats, degrees: float) -> Floats:
+    """The nearest rotation that keeps axes on axes, if it is within `degrees`. Riggers lay their frames that way."""
+    columns = max(permutations(range(3)), key=lambda order: sum(abs(rotation[row, order[row]]) for row in range(3)))
+    square = np.zeros((3, 3))
+    square[range(3), columns] = np.sign(rotation[range(3), columns])
+    return square if (square * rotation).sum() > 1 + 2 * np.cos(np.radians(degrees)) else rotation
+
+
+def _upright(left: Floats, up: Floats) -> Floats:
+    """The rotation that takes `left` to +X, and `up` as near to +Y as it then can."""
+    forward = unit(np.cross(left, up))
+    if forward @ forward < 0.5:
+        return between(up, Y)
+    return np.stack([unit(left), np.cross(forward, unit(left)), forward])
+
+
+def humanoid_reference(survey: Survey, parts: Parts) -> Floats:
+    """World rotations [joints, 3, 3] of a T-pose with straight limbs and flat feet."""
+    rest = _standing_rest(survey, parts)
+    world = _squared_mean(survey, parts) if rest is None else rest.copy()
+
+    def turn(joint: int, rotation: Floats) -> None:
+        below = survey.below(joint)
+        world[below] = rotation @ world[below]
+
+    def square(joint: int, degrees: float) -> None:
+        turn(joint, _squared(world[joint], degrees) @ world[joint].T)
+
+    for limb, directions, bend in (("arm", (X, -X), Z), ("leg", (-Y, -Y), -Z)):
+        limbs = list(zip(long_bones(parts, limb), directions, strict=True))
+        for (upper, lower, end), direction in limbs:
+            turn(upper[0], between(survey.span(world, upper[0], lower[0]), direction))
+            turn(lower[0], between(survey.span(world, lower[0], end[0]), direction))
+        left, right = (
+            _bend(survey, world, upper[-1], lower[0], end[0], way, bend) for (upper, lower, end), way in limbs
+        )
+        # A rest pose is taken to be symmetric and, short of clear evidence, hinged as usual.
+        shared = np.angle(left + np.conj(right) + 0.04)
+        twists = (np.angle(left + 0.005), np.angle(right + 0.005)) if rest is None else (shared, -shared)
+        for ((upper, lower, end), direction), twist in zip(limbs, twists, strict=True):
+            if rest is None or abs(twist) > np.radians(10):
+                turn(upper[0], from_vectors(direction * twist))
+            if rest is None:
+                for top, bottom in ((upper, lower), (lower, end)):
+                    for joint in top:
+                        square(joint, 30 if top is upper else 45)
+                    turn(top[0], between(survey.span(world, top[0], bottom[0]), direction))
+                for joint in end if limb == "arm" else ():
+                    square(joint, 60)
+    pitch = _foot_pitch(survey, parts)
+    for side, (thigh, _, (foot,)) in zip(SIDES, long_bones(parts, "leg"), strict=True):
+        if rest is not None:
+            turn(foot, _unsplayed(survey.span(rest, thigh[0], foot)) @ rest[foot] @ world[foot].T)
+        elif (toe := survey.end(foot)) is None:
+            square(foot, 45)
+        else:
+            turn(foot, _flat_foot(world[foot], toe, pitch) @ world[foot].T)
+            for joint in parts[f"{side} toes"]:
+                square(joint, 45)
+    return world
+
+
+def _standing_rest(survey: Survey, parts: Parts) -> Floats | None:
+    """The rest pose turned to face +Z, if it is a standing pose and not, say, every bone along X."""
+    legs, arms = ([[part[0] for part in bones] for bones in long_bones(parts, limb)] for limb in ("leg", "arm"))
+    leg, arm = survey.rest_positions[legs], survey.rest_positions[arms]
+    left = leg[0, 0] - leg[1, 0] + arm[0, 0] - arm[1, 0]
+    turn = _squared(_upright(left, (arm[:, 0] - leg[:, 2]).sum(axis=0)), 15)
+    leg, arm, world = leg @ turn.T, arm @ turn.T, turn @ survey.rest
+    down, out = unit(np.diff(leg, axis=1)), unit(np.diff(arm, axis=1))
+    toes = [unit(world[foot] @ end) for *_, foot in legs if (end := survey.end(foot)) is not None]
+    stands = (
+        unit((arm[:, 0] - leg[:, 0]).sum(axis=0))[1] > 0.9
+        and down[..., 1].max() < -0.8
+        and out[..., 1].max() < 0.6
+        and np.abs(out[0] @ MIRROR - out[1]).max() < 0.35
+        and out[0, 0, 0] > -0.3
+        and all(toe[2] > -0.1 for toe in toes)
+    )
+    return world if stands else None
+
+
+def _squared_mean(survey: Survey, parts: Parts) -> Floats:
+    """The mean pose, with its trunk and collars laid along the axes."""
+    legs, arms = ([bones[0][0] for bones in long_bones(parts, limb)] for limb in ("leg", "arm"))
+    positions = survey.place(survey.mean)
+    lowest = [joint for joint in parts["spine"][:2] if survey.lengths[joint] > 0][-1:] or arms
+    up = positions[lowest].mean(axis=0) - positions[legs].mean(axis=0)
+    world: Floats = _upright(positions[legs[0]] - positions[legs[1]], up) @ survey.mean
+    trunk = ["pelvis", "spine", "neck", "head", *map(" ".join, product(SIDES, ("collar", "buttock")))]
+    for part in trunk:
+        for joint in parts[part]:
+            below = survey.below(joint)
+            world[below] = _squared(world[joint], 50) @ world[joint].T @ world[below]
+    return world
+
+
+def _bend(survey: Survey, world: Floats, upper: int, lower: int, end: int, along: Floats, wanted: Floats) -> complex:
+    """The twist about the upper bone that makes the joint below it bend towards `wanted`, with the evidence as size."""
+    poses = survey.poses
+    bone = unit(poses.positions[:, end] - poses.positions[:, lower])
+    seen = rotate(poses.world[:, upper].mT, bone) @ world[upper].T
+    bends = seen @ wanted + 1j * (seen @ np.cross(wanted, along))
+    return complex((bends * np.abs(bends) ** 2).mean())
+
+
+def _unsplayed(leg: Floats) -> Floats:
+    """Feet rest flat, except on legs that rest wide apart: those carry the feet round with them."""
+    splay = np.arctan2(leg[0], -leg[1])
+    turn: Floats = about(2, np.asarray(-splay if abs(splay) > np.radians(12) else 0.0))
+    return turn
+
+
+def _foot_pitch(survey: Survey, parts: Parts) -> float:
+    """Radians by which the bone from ankle to toe points down while the ankle is at its lowest."""
+    poses, heights, drops = survey.poses, [], []
+    for *_, (foot,) in long_bones(parts, "leg"):
+        if (toe := survey.end(foot)) is not None:
+            heights.append(poses.positions[:, foot, 1])
+            drops.append(-poses.world[:, foot, 1] @ unit(toe))
+    if not heights:
+        return 0.0
+    lowest = np.argsort(np.concatenate(heights))[: len(poses) * 2 // 3 + 1]
+    return float(np.arcsin(np.clip(np.median(np.concatenate(drops)[lowest]), 0.0, 0.8)))
+
+
+def _flat_foot(rotation: Floats, toe: Floats, pitch: float) -> Floats:
+    """A foot's frame with its toe straight ahead and the axis that lies across the foot level."""
+    axis = np.abs(rotation[0]).argmax()
+    across = np.eye(3)[axis] * np.sign(rotation[0, axis])
+    if abs(across @ unit(toe)) > 0.35:
+        across = rotation[0]
+    flat: Floats = about(0, np.asarray(pitch)) @ _upright(across, np.cross(toe, across))
+    return flat
+
+
+def creature_reference(survey: Survey, pelvis: int, pairs: list[Pair], opposite: dict[int, int]) -> Floats:
+    """World rotations [joints, 3, 3]: the rest pose if the creature stands in it, or else its mean standing pose."""
+    poses = survey.poses
+    order = np.argsort(poses.positions[:, pelvis, 1] - poses.positions[:, survey.below(pelvis), 1].min(axis=1))
+    standing = order[len(order) * 4 // 10 : len(order) * 9 // 10 + 1]  # neither sitting nor at full stretch
+    up = poses.world[standing, pelvis, 1].mean(axis=0)
+
+    def upright(world: Floats) -> Floats:
+        positions = survey.place(world)
+        across = sum((positions[pair.left[:2][-1]] - positions[pair.right[:2][-1]] for pair in pairs), np.zeros(3))
+        return _upright(across, world[pelvis] @ up)
+
+    rest = _squared(upright(survey.rest), 25) @ survey.rest
+    mean: Floats = world_rotations(survey.parents, mean_rotation(poses.rotations[standing]))
+    mean = upright(mean) @ mean
+    if not pairs:
+        return rest
+    agree = all(
+        unit(survey.span(rest, pelvis, chain[-1])) @ unit(survey.span(mean, pelvis, chain[-1])) > 0.7
+        for pair in pairs
+        for chain in pair.chains
+    )
+    if agree and is_symmetric(survey.rest_positions, pairs):
+        return rest
+    # Twins' frames mirror each other but for the names and signs of their axes, which the nearest square turn finds.
+    even = mean.copy()
+    for joint, twin in opposite.items():
+        mirrored = MIRROR @ mean[twin]
+        even[joint] = mean_rotation(np.stack([mean[joint], mirrored @ _squared(mirrored.T @ mean[joint], 50)]))
+    return even
