@@ -1,5 +1,7 @@
 """The field's metrics over embeddings [count, size], and their intervals."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,19 +34,37 @@ def require(count: int, fewest: int, what: str) -> None:
         raise TooFewError(f"needs {fewest} or more {what}, and has {count}")
 
 
+def wording(caption: str) -> str:
+    """The same for captions that differ only in case, spacing and punctuation."""
+    return " ".join(re.findall(r"\w+", caption.casefold())) or caption
+
+
+def unlike(captions: Sequence[Sequence[str]]) -> NDArray[np.bool_]:
+    """[clips, clips], from each clip's captions: true where two share none, so that mixing them up is a miss."""
+    sharing = defaultdict(list)
+    for clip, texts in enumerate(captions):
+        for text in texts:
+            sharing[wording(text)].append(clip)
+    apart = ~np.eye(len(captions), dtype=bool)
+    for alike in sharing.values():
+        if len(alike) > 1:
+            apart[np.ix_(alike, alike)] = False
+    return apart
+
+
 def r_precision(
-    texts: NDArray[Any], motions: NDArray[Any], rivals: NDArray[Any], unlike: NDArray[np.bool_]
+    texts: NDArray[Any], motions: NDArray[Any], rivals: NDArray[Any], allowed: NDArray[np.bool_]
 ) -> NDArray[Any]:
     """[texts, 3]: the chance that a text's own motion is among its nearest 1, 2 and 3 in a random group of 32.
 
-    The rest of the group is drawn from the `rivals` that `unlike` [texts, rivals] allows. The chance is the exact mean
+    The rest of the group is drawn from the `rivals` that are `allowed` [texts, rivals]. The chance is the exact mean
     over all such groups, so no shuffle adds noise. A tie is a miss. A text with too few rivals gets NaN.
     """
     from scipy.stats import hypergeom  # slow to import
 
     own = paired_distance(texts, motions)[:, None]
-    ahead = (unlike & ~(cdist(texts, rivals) > own + 1e-9)).sum(axis=1, keepdims=True)
-    chances: NDArray[Any] = hypergeom.cdf(np.array(TOPS) - 1, unlike.sum(axis=1, keepdims=True), ahead, GROUP - 1)
+    ahead = (allowed & ~(cdist(texts, rivals) > own + 1e-9)).sum(axis=1, keepdims=True)
+    chances: NDArray[Any] = hypergeom.cdf(np.array(TOPS) - 1, allowed.sum(axis=1, keepdims=True), ahead, GROUP - 1)
     return chances
 
 

@@ -1,6 +1,5 @@
 """The library as evaluation sees it: captioned stretches of takes, and pairs of one stretch with one caption."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from limbwise.model.metrics import unlike
 from limbwise.motion.arrays import Floats
+from limbwise.request import MAX_CHARACTERS
+
+FEWEST_CLIPS = 10
+"""On fewer held-out clips than this, the matcher's distances say nothing."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,6 @@ def clips_of(captions: pd.DataFrame) -> list[Clip]:
     ]
 
 
-def wording(caption: str) -> str:
-    """The same for captions that differ only in case, spacing and punctuation."""
-    return " ".join(re.findall(r"\w+", caption.casefold()))
-
-
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """Captions to generate from. Pair `i` is of clip `i`; any pairs after those are further captions of the clips."""
@@ -63,6 +62,16 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.captions)
 
+    @property
+    def prompts(self) -> list[str]:
+        """The captions as a model takes them. The text encoder reads far less than is kept here."""
+        return [caption[:MAX_CHARACTERS] for caption in self.captions]
+
+    @property
+    def real(self) -> list[Floats]:
+        """Each pair's real motion."""
+        return [self.features[owner] for owner in self.owners]
+
     @cached_property
     def takes(self) -> NDArray[np.str_]:
         """Each pair's take."""
@@ -71,14 +80,7 @@ class Pairs:
     @cached_property
     def unlike(self) -> NDArray[np.bool_]:
         """[pairs, clips]: true where a clip shares no caption with the pair's own, so that picking it is a miss."""
-        sharing = defaultdict(set)
-        for index, clip in enumerate(self.clips):
-            for caption in clip.captions:
-                sharing[wording(caption)].add(index)
-        unlike = np.ones((len(self.clips), len(self.clips)), dtype=bool)
-        for alike in sharing.values():
-            unlike[np.ix_(list(alike), list(alike))] = False
-        return unlike[self.owners]
+        return unlike([clip.captions for clip in self.clips])[self.owners]
 
 
 def draw_pairs(clips: Sequence[Clip], read: Reader, limit: int, seed: int) -> Pairs:
@@ -90,6 +92,6 @@ def draw_pairs(clips: Sequence[Clip], read: Reader, limit: int, seed: int) -> Pa
         for owner, clip in enumerate(chosen)
         for turn, index in enumerate(rng.permutation(len(clip.captions)))
     )[:limit]
-    features = dict(read(chosen))
+    features = {clip: values.copy() for clip, values in read(chosen)}  # a view would keep its whole shard in memory
     owners = np.array([owner for _, owner, _ in queue], dtype=np.intp)
     return Pairs(chosen, [features[clip] for clip in chosen], [caption for *_, caption in queue], owners)

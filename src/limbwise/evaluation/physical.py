@@ -1,10 +1,13 @@
-"""Measures that need no matcher: of joint positions, in physical units."""
+"""Measures that need no matcher: of joint positions in physical units, and of the tokeniser."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy.spatial.distance import cdist
 
+from limbwise.api import Model
+from limbwise.model.training import by_length
 from limbwise.motion.arrays import Floats
 from limbwise.motion.codec import Codec
 from limbwise.motion.contacts import foot_slide, penetration
@@ -46,6 +49,20 @@ def joint_errors(codec: Codec, real: Sequence[Floats], rebuilt: Sequence[Floats]
         views = poses - poses[:, :, :1], codec.positions(both)
         rows.append([MILLIMETRES * np.linalg.norm(true - made, axis=-1).mean() for true, made in views])
     return np.array(rows).reshape(-1, len(ERRORS))
+
+
+def bits_per_second(model: Model) -> float:
+    config = model.tokeniser.config
+    return float(config.codebooks * np.log2(config.codes) * model.codec.fps / config.frames_per_token)
+
+
+def codebook_use(model: Model, motions: Sequence[Floats]) -> float:
+    """The share of the first codebook's entries that these features choose."""
+    used: set[int] = set()
+    for rows in by_length([len(features) for features in motions], 16):
+        for indices in model.tokeniser.tokenise([torch.tensor(motions[row]) for row in rows]):
+            used.update(indices[:, 0].tolist())
+    return len(used) / model.tokeniser.config.codes
 
 
 def outline(codec: Codec, features: Floats) -> Floats:

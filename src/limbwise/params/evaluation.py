@@ -20,6 +20,10 @@ class EvaluatorParams(Training):
     embedding: int = setting(32, ge=2)
     """The size of the shared space. FID needs more held-out clips than this, and several times as many to be steady."""
 
+    def __post_init__(self) -> None:
+        if self.width % 4:
+            raise ValueError(f"width: {self.width} is not a multiple of 4")
+
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateParams:
@@ -44,3 +48,7 @@ class EvaluateParams:
     seed: int = setting(0, ge=0)
     device: str = "auto"
     """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
+
+    def __post_init__(self) -> None:
+        if self.protocol == "guo" and not self.guo_folder:
+            raise ValueError("protocol: guo needs guo_folder, the folder of the official matcher's files")
