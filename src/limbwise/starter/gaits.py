@@ -12,7 +12,7 @@ from limbwise.starter.figure import FPS
 from limbwise.starter.puppet import ELBOW, PITCH, ROLL, SIGNS, SPREAD, SWING, YAW, Controls, Y
 
 WALKING = {"slow": (0.6, 0.68), "normal": (1.05, 0.54), "quick": (1.5, 0.44)}
-RUNNING = {"slow": (2.2, 0.37), "normal": (2.9, 0.34), "quick": (3.7, 0.31)}
+RUNNING = {"slow": (2.2, 0.37), "normal": (2.85, 0.33), "quick": (3.6, 0.29)}
 """Metres a second, and seconds a step."""
 BEARINGS = {"forward": (0, 0, 1), "backward": (0, 0, -0.7), "left": (0.35, 0, 0), "right": (-0.35, 0, 0)}
 """Velocity as a share of the forward speed."""
@@ -37,7 +37,7 @@ class _Gait:
     @property
     def ramp(self) -> float:
         """Steps that it takes to reach full speed, and to stop."""
-        return 2.5 if self.running else 1.4
+        return 3 if self.running else 1.4
 
     @property
     def cruise(self) -> float:
@@ -57,7 +57,7 @@ def walk(action: Action, rng: np.random.Generator) -> Controls:
 
 def run(action: Action, rng: np.random.Generator) -> Controls:
     speed, period = np.array(RUNNING[action.speed]) * rng.uniform(0.96, 1.04, 2)
-    gait = _Gait(int(rng.integers(8, 11)), period, int(rng.integers(2)), running=True)
+    gait = _Gait(int(rng.integers(9, 12)), period, int(rng.integers(2)), running=True)
     return _step(gait, _line(np.array([0, 0, speed * gait.cruise])), rng)
 
 
@@ -72,7 +72,7 @@ def circle(action: Action, rng: np.random.Generator) -> Controls:
     running, first = action.kind == "lap", int(action.direction == "clockwise")
     speed, period = RUNNING["slow"] if running else WALKING[action.speed]
     radius = (1.4 if running else _RADII[action.speed]) * rng.uniform(0.93, 1.07)
-    steps = round(2 * np.pi * radius / (speed * period) + (1.9 if running else 0.8))
+    steps = round(2 * np.pi * radius / (speed * period) + (2.4 if running else 0.8))
 
     def path(progress: Floats) -> tuple[Floats, Floats]:
         angle = 2 * np.pi * progress
@@ -104,8 +104,8 @@ def _step(gait: _Gait, path: Path, rng: np.random.Generator) -> Controls:
 def _place_feet(controls: Controls, gait: _Gait, path: Path, beat: Floats, effort: Floats, progress: Floats) -> None:
     for order, foot in enumerate((gait.first, 1 - gait.first)):
         lands = np.arange(1 + order, gait.steps + 2, 2) + 0.2
-        swings = 0.78 + 0.55 * gait.running * np.interp(lands - 0.7, beat, effort) ** 2
-        underfoot = lands + 0.42 * (2 - swings) + gait.closing * (0.5 - order)
+        swings = np.interp(lands, (1.2, 3), (0.78, 1.36 if gait.running else 0.78))
+        underfoot = lands + (0.42 if gait.running else 0.48) * (2 - swings) + gait.closing * (0.5 - order)
         marks = np.r_[0, np.interp(underfoot[:-1], beat, progress), 1]
         places, headings = path(marks)
         strides = np.diff(places, axis=0)
@@ -114,12 +114,12 @@ def _place_feet(controls: Controls, gait: _Gait, path: Path, beat: Floats, effor
 
         phase = (beat[:, None] - lands) / swings + 1  # [frames, steps]: 0 at lift-off and 1 at footfall
         inside = np.clip(phase, 0, 1)
-        moved = _ease(inside**1.15)
+        moved = _ease(inside ** (1 if gait.running else 1.1))
         controls.feet[:, foot] = moved @ strides
         controls.soles[:, foot, YAW] = moved @ np.diff(headings)
-        lifts = 0.04 + (0.11 * ahead if gait.running else 0.012 * np.abs(ahead))
-        controls.feet[:, foot, Y] = np.sin(np.pi * inside**0.8) ** 2 @ lifts
-        push = _ease((phase + 0.45) / 0.6) * _ease((0.9 - phase) / 0.75)
+        lifts = 0.045 + 0.11 * gait.running * ahead
+        controls.feet[:, foot, Y] = np.sin(np.pi * inside**0.7) ** 2 @ lifts
+        push = _ease((phase + 0.55) / 0.7) * _ease((0.9 - phase) / 0.75)
         strike = _ease((phase - 0.55) / 0.4) * _ease((1.3 - phase) / 0.35)
         heel_up = np.clip(12 + 38 * np.maximum(ahead, 0), 0, 68)
         toes_up = np.clip(14 * ahead, -14, 5 if gait.running else 18)
@@ -138,19 +138,19 @@ def _carry_body(controls: Controls, gait: _Gait, beat: Floats, effort: Floats, r
     if gait.running:
         controls.hips[:, Y] -= effort * (0.05 + 0.032 * np.cos(2 * np.pi * (beat - 0.52)))
     else:
-        controls.hips[:, Y] -= active * 0.006 + 0.011 * np.abs(speed) * (1 + np.cos(2 * np.pi * (beat - 0.3)))
+        controls.hips[:, Y] -= active * 0.006 + 0.008 * np.abs(speed) * (1 + np.cos(2 * np.pi * (beat - 0.3)))
 
     lead = np.vecdot(controls.feet[:, 0] - controls.feet[:, 1], forward)  # metres that the left foot is ahead
     lead = gaussian_filter1d(lead, 0.05 * FPS)
     banking = -np.degrees(speed * np.gradient(facing) * FPS / 9.81) * 0.5
-    lean = 1.5 * speed + 1.5 * np.gradient(speed) * FPS + 4 * gait.running * effort
+    lean = 1.5 * speed + 1.5 * np.gradient(speed) * FPS + 5 * gait.running * effort
     controls.pelvis[:] = np.stack([0.5 * lean, -8 * lead, 2 * weight + banking], axis=-1)
     controls.chest[:] = np.stack([lean, 7 * lead, banking], axis=-1)
     controls.chest[:, YAW] += np.clip(0.1 * np.gradient(controls.heading) * FPS, -12, 12)  # the chest leads a turn
     controls.chest[:, ROLL] -= 0.8 * weight
 
-    swing = -SIGNS * lead[:, None] * rng.uniform(26, 38) * (1.25 if gait.running else 1)
+    swing = -SIGNS * lead[:, None] * rng.uniform(26, 38) * (1.1 if gait.running else 1)
     bent = gait.running * _ease(beat / 1.5)[:, None] * _ease((gait.steps + 1.7 - beat) / 2)[:, None]
     controls.arms[..., SWING] = swing - 12 * bent - 2 * np.abs(speed[:, None])
-    controls.arms[..., ELBOW] = 0.4 * swing + 6 * np.abs(speed[:, None]) * (1 - bent) + 78 * bent
+    controls.arms[..., ELBOW] = 0.4 * swing + 6 * np.abs(speed[:, None]) * (1 - bent) + 74 * bent
     controls.arms[..., SPREAD] = 4 * bent

@@ -47,7 +47,7 @@ def wave(action: Action, rng: np.random.Generator) -> Controls:
     swings = max(round(rate * rng.uniform(1.7, 2.6)), 2)
     controls, _, up = _rounds(swings, 1 / rate, lead=0.3 + 0.5 / rate)
     phase = 2 * np.pi * (rate * (controls.times - _PAUSE - 0.3) - 0.5)
-    pose = np.array([25, 0, rng.uniform(62, 80), 92, rng.uniform(58, 68), 0])
+    pose = np.array([25, 0, rng.uniform(68, 82), 92, rng.uniform(70, 78), 0])
     arm = up[:, None] * pose
     arm[:, ELBOW] += 45 * np.sin(np.pi * up) + up**4 * rng.uniform(27, 33) * np.sin(phase)
     arm[:, WRIST] += up**4 * 15 * np.sin(phase - 0.8)
@@ -111,19 +111,19 @@ def kick(action: Action, rng: np.random.Generator) -> Controls:
     (leg,) = _LIMBS[action.side]
     sign, height = SIGNS[leg], rng.uniform(0.62, 0.78)
     controls, each_round, ready = _rounds(action.count, rng.uniform(1.1, 1.3), lead=0.35)
-    extent = np.sqrt(0.8**2 - (0.82 - height) ** 2)
+    extent = np.sqrt(0.835**2 - (0.82 - height) ** 2)
     if action.direction == "forward":
-        chamber, strike, lean = (0, 0.38, 0.14), (0, height, extent - 0.03), np.array([-18, -8 * sign, 0])
-        soles = [(0.28, (40, 0, 0)), (0.48, (-35, 0, 0)), (0.68, (25, 0, 0))]
+        chamber, strike, lean = (0, 0.38, 0.14), (0, height, extent + 0.06), np.array([-18, -8 * sign, 0])
+        soles = [(0.26, (40, 0, 0)), (0.48, (-35, 0, 0)), (0.72, (25, 0, 0))]
     else:
         chamber, strike, lean = (
-            (0.1 * sign, 0.38, 0.04),
-            ((extent - 0.1) * sign, height, 0),
+            (0.06 * sign, 0.38, 0.1),
+            ((extent - 0.12) * sign, height, 0),
             np.array([6, 0, 32 * sign]),
         )
-        soles = [(0.28, (20, 0, 15 * sign)), (0.48, (0, 0, 65 * sign)), (0.68, (15, 0, 15 * sign))]
-    controls.feet[:, leg] = each_round([(0.03, 0), (0.28, chamber), (0.48, strike), (0.68, chamber), (0.95, 0)])
-    controls.soles[:, leg] = each_round([(0.01, 0), *soles, (0.97, 0)])
+        soles = [(0.26, (20, 60 * sign, 0)), (0.48, (0, 30 * sign, 60 * sign)), (0.72, (15, 60 * sign, 0))]
+    controls.feet[:, leg] = each_round([(0.03, 0), (0.26, chamber), (0.48, strike), (0.72, chamber), (0.95, 0)])
+    controls.soles[:, leg] = each_round([(0.06, 0), *soles, (0.92, 0)])
     thrust = each_round([(0.48, 1), (0.99, 0)])[:, None]
     controls.pelvis += thrust * lean
     controls.chest += thrust * lean * (0.7, -0.7, 0.8)

@@ -119,7 +119,7 @@ def _pose_legs(world: Floats, controls: Controls, stance: float, splay: float) -
     knees = _turn(Y, (yaw + controls.heading[:, None]) / 2 + SIGNS * splay)
     upper, lower = reach(-THIGH * knees[..., Y], -SHIN * knees[..., Y], goals, knees[..., X])
     world[:, pair("UpLeg")], world[:, pair("Leg")], world[:, pair("Foot")] = upper @ knees, lower @ knees, foot
-    flexed = np.maximum(pitch, 0) * np.exp(-controls.feet[..., Y] / 0.03)  # toes lie flat until the foot leaves
+    flexed = np.maximum(pitch, 0) * np.exp(-controls.feet[..., Y] / 0.2)  # toes lie flat until the foot leaves
     world[:, pair("ToeBase")] = foot @ _turn(X, -flexed)
     return root
 

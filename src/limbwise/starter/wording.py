@@ -13,7 +13,7 @@ from limbwise.starter.actions import CHOICES, Action
 
 # `[a|b]` is a choice. A template starts with its verb, or with "=" where it is a noun phrase.
 _TEMPLATES = {
-    "walk": "walk {way}; walk {way}; [walk|move|go|pace] {way}; take [some|a few|several] steps {way}; ={a} walk {way}",
+    "walk": "walk {way}; walk {way}; [walk|move|go|pace] {way}; take [a few|some] steps {way}; ={a} walk {way}",
     "walk left": "[walk|step|move|shuffle] [sideways |]{way}; sidestep {way}; ={a} [sidestep|walk] {way}",
     "run": "run; run [forward|forwards|ahead|straight ahead|in a straight line]; ={a} run[ forward|]",
     "run slow": "[run|jog][| forward| ahead| in a straight line]; ={a} [run|jog][ forward|]",
