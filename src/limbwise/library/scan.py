@@ -1,0 +1,75 @@
+"""Finding a library's motion files."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from limbwise.errors import LimbwiseError
+from limbwise.formats import MOTION_SUFFIXES, REFUSED_SUFFIXES, companions
+
+
+@dataclass(frozen=True)
+class Source:
+    """A motion file."""
+
+    name: str
+    """Its POSIX path in the library, or its id in a published data set."""
+    path: Path
+    digest: str
+    """Of its bytes and of those of the files that it needs; empty if they cannot be read."""
+
+    @property
+    def refused(self) -> bool:
+        return self.path.suffix.lower() in REFUSED_SUFFIXES
+
+
+def scan(library: Path) -> list[Source]:
+    """The motion files under a folder, by name, with those of formats that must be exported first; or the one file."""
+    if not library.exists():
+        raise LimbwiseError("there is no such library; give the path of a folder of motion files", library)
+    if not library.is_dir():
+        return [describe(library.name, library)]
+    sources = [
+        describe(path.relative_to(library).as_posix(), path) for path in sorted(_walk(library), key=Path.as_posix)
+    ]
+    if not sources:
+        kinds = ", ".join(sorted(MOTION_SUFFIXES))
+        raise LimbwiseError(f"the library is empty; put motion files ({kinds}) in it, or give another folder", library)
+    return sources
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    whole = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()
+
+
+def _walk(library: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    seen = set()
+    for folder, folders, files in os.walk(library, followlinks=True, onerror=fail):
+        real = Path(folder).resolve()
+        if real in seen:  # a link back up, or a second link to the same folder
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for name in files:
+            if not name.startswith(".") and Path(name).suffix.lower() in (*MOTION_SUFFIXES, *REFUSED_SUFFIXES):
+                yield Path(folder, name)
+
+
+def describe(name: str, path: Path) -> Source:
+    name = name.encode(errors="backslashreplace").decode()  # a file's name need not be valid Unicode
+    if path.suffix.lower() in REFUSED_SUFFIXES or not path.is_file():
+        return Source(name, path, "")
+    try:
+        return Source(name, path, digest_files([path, *companions(path)]))
+    except OSError:  # reading the file fails in the same way, and reports it
+        return Source(name, path, "")
