@@ -1,9 +1,11 @@
 """Finding a model by its REF: a path, a version number, an alias or a `models:/` URI."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from limbwise.atomic import replacing
 from limbwise.errors import LimbwiseError
 from limbwise.workspace import Workspace
 
@@ -37,6 +39,20 @@ def resolve(ref: str | None = None, workspace: Path | None = None) -> Resolved:
             raise LimbwiseError(f"`{ref}` names no registered model. For the folder, write ./{ref}") from error
         raise
     return Resolved(registry.folder(version), registry.describe(version))
+
+
+def export(ref: str, target: Path, workspace: Path | None = None) -> Resolved:
+    """Copy a model to a new or empty folder."""
+    if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
+        raise LimbwiseError("already exists, and nothing is overwritten. Name a new or empty folder.", target)
+    model = resolve(ref, workspace)
+    if not any(model.folder.glob("*.safetensors")):
+        raise LimbwiseError("is not a model folder: it holds no weights.", model.folder)
+    if target.resolve().is_relative_to(model.folder.resolve()):
+        raise LimbwiseError("is inside the model's own folder. Name another.", target)
+    with replacing(target.resolve()) as draft:
+        shutil.copytree(model.folder, draft, copy_function=shutil.copyfile)
+    return model
 
 
 def find_workspace(given: Path | None = None) -> Workspace:
