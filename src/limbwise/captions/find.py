@@ -10,9 +10,11 @@ from pathlib import Path
 from limbwise.captions.lines import add_lines
 from limbwise.captions.matching import TakeIndex
 from limbwise.captions.names import caption_from_name
+from limbwise.captions.published import published_captions
 from limbwise.captions.records import Caption, Found, Problem
 from limbwise.captions.tables import add_table, read_rows
 from limbwise.errors import LimbwiseError
+from limbwise.formats.humanml3d import is_dataset
 from limbwise.formats.table import TABLE_SUFFIXES
 
 _TABLE_NAME = re.compile(r"captions?(\.\w+)?", re.IGNORECASE)
@@ -25,7 +27,7 @@ def find_captions(library: Path, takes: Sequence[str]) -> Found:
     Each folder may have one caption table. A take that no table names may have a text file beside it. Names are
     read only where the library has neither. A table that cannot be read raises; a faulty row is a problem.
     """
-    found = _from_files(library, takes)
+    found = published_captions(library, takes) if is_dataset(library) else _from_files(library, takes)
     for number, caption in enumerate(found.captions):
         split, group = found.assignments.get(caption.take, (None, None))
         found.captions[number] = replace(caption, split=split, group=group)
@@ -71,7 +73,7 @@ def _tables(files: Sequence[Path]) -> list[Path]:
     for folder, rivals in by_folder.items():
         if len(rivals) > 1:
             names = " and ".join(path.name for path in rivals)
-            raise LimbwiseError(f"it is ambiguous which of {names} holds the captions; keep one", folder)
+            raise LimbwiseError(f"it is ambiguous which of {names} holds the captions. Keep one.", folder)
     return [table for [table] in by_folder.values()]
 
 

@@ -20,16 +20,17 @@ _OWNED = _before(
 )
 _STEERED = _before(
     r"\b(?:turn|veer|lean|look|fac|sidestep|step|straf|pivot|spin|rotat|twist|curv|bend|shuffl|dodg|sway|tilt|circl)"
-    r"[a-z]?(?:e|s|es|ed|ing)?|\bleft,?(?: and)?(?: then)?"
+    r"[a-z]?(?:e|s|es|ed|ing)?|\bleft,? (?:and|then|and then)"
 )
 """After these words, `right` is a direction whatever follows: "turns right after a jump"."""
 
 _POSSESSED = _before(r"\b(?:his|her|their|its)")
 _RIGHT_AS_ADJECTIVE = _after(r"angle[ds]?|(?:side|way)[- ]up|(?:him|her|it|them|one)sel(?:f|ves)|amount|time|moment")
+_AT_ONCE = _after(r"now|away(?! from)")
 _ALL_RIGHT = _before(r"\b(?:all|just|(?:stands?|standing|stood|sits?|sitting|sat) up)")
 _CLAUSE_END = re.compile(r"\s*(?:$|[^\w\s-])|\s+(?:and|again|now|but|then|with|after)\b")
 _RIGHT_AS_ADVERB = _after(
-    r"now|away(?! from)|after(?:wards?)?|before|back(?! (?:leg|foot|paw|pocket))|here|there|where|when|next to|beside|"
+    r"after(?:wards?)?|before|back(?! (?:leg|foot|paw|pocket))|here|there|where|when|next to|beside|"
     r"in front|in the middle|behind|above|below|under(?:neath)?|through|past|ahead|up to|on top"
 )
 _LEFT_AS_VERB_BEFORE = _before(r"\b(?:has|have|had|having|who|they|he|she|was|were|been|being)")
@@ -61,6 +62,8 @@ def _names_a_side(side: str, before: str, after: str) -> bool:
         return bool(owned or steered) or not (perfect or _LEFT_AS_VERB_AFTER.match(after))
     if _RIGHT_AS_ADJECTIVE.match(after):
         return bool(_POSSESSED.search(before))  # "turns his right side up"
+    if _AT_ONCE.match(after):
+        return bool(owned)
     if _ALL_RIGHT.search(before) and _CLAUSE_END.match(after):
         return False
     return bool(owned or steered) or not _RIGHT_AS_ADVERB.match(after)

@@ -1,6 +1,7 @@
 """Captions from a table."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from limbwise.captions.matching import TakeIndex
@@ -57,7 +58,7 @@ def _refuse_other_units(row: Row, path: Path) -> None:
         return
     for column, value in row.cells.items():
         if value and re.fullmatch(r"(start|begin|end|stop)_?(time_)?(frames?|ms)|frame_?(start|end)", column):
-            reason = f"the column {column!r} is not in seconds; give seconds in columns named 'start' and 'end'"
+            reason = f"the column {column!r} is not in seconds. Give seconds in columns named 'start' and 'end'."
             raise LimbwiseError(reason, path, row.line)
 
 
@@ -78,7 +79,7 @@ def _add_row(found: Found, row: Row, path: Path, folder: str, index: TakeIndex) 
         return report("caption_without_take", f"{name!r} could be {takes[0]} or {takes[1]}; write one of them in full")
     [take] = takes
 
-    split = SPLIT_NAMES.get(row["split"].lower())
+    split = SPLIT_NAMES.get(unicodedata.normalize("NFKC", row["split"]).lower().rstrip("."))
     if not split and row["split"].lower() not in ABSENT:
         report("bad_split", f"{row['split']!r} is not a split; write train, val or test", take)
     found.assign(take, split, None if row["group"].lower() in ABSENT else tidy(row["group"]), path, row.line)

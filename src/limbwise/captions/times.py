@@ -1,6 +1,7 @@
 """The time range of a caption."""
 
 import re
+import unicodedata
 
 _NUMBER = re.compile(r"([-+]?)(?:(?:(\d{1,3}):)?(\d{1,4}):)?((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?)")
 _UNIT = re.compile(r" ?(?:s|secs?|seconds?)$")
@@ -10,8 +11,8 @@ ABSENT = ("", "-", "na", "n/a", "null", "none")
 
 def parse_seconds(text: str) -> float | None:
     """`1.5`, `1,5`, `1.5 s`, `0:01.5` and `00:00:01,500` are all 1.5. Raises ValueError with the mend."""
-    typed = text.strip().lower().replace("\N{MINUS SIGN}", "-")
-    if typed in ABSENT:
+    typed = unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
+    if not typed:
         return None
     match = len(typed) < 64 and _NUMBER.fullmatch(_UNIT.sub("", typed))
     if not match:
@@ -22,6 +23,8 @@ def parse_seconds(text: str) -> float | None:
 
 def parse_range(start: str, end: str) -> tuple[float | None, float | None]:
     """Start and end in seconds; 0 to 0 is the whole take. Raises ValueError with the mend."""
+    if start.lower() in ABSENT and end.lower() in ABSENT:
+        return None, None
     first, last = parse_seconds(start), parse_seconds(end)
     if first == last == 0:
         return None, None

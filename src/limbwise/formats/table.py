@@ -85,16 +85,16 @@ class _Columns:
         line, names = max(found, key=lambda header: sum(map(bool, header[1])))
         for column in (*self.required, *self.synonyms):
             if names.count(column) > 1:
-                raise LimbwiseError(f"two columns are named {column!r}; rename or remove one", self.path, line)
+                raise LimbwiseError(f"two columns are named {column!r}. Rename or remove one.", self.path, line)
         return line, names
 
     def missing(self, records: Sequence[Record]) -> LimbwiseError:
         wanted = " and ".join(map(repr, self.required))
         if not records:
-            return LimbwiseError(f"the table is empty; it needs a header row with {wanted}", self.path)
+            return LimbwiseError(f"the table is empty. It needs a header row with {wanted}.", self.path)
         line, cells = max(records[:HEADER_ROWS], key=lambda row: len({*self.names(row[1])} & {*self.required}))
         seen = ", ".join(cells)[:80]
-        return LimbwiseError(f"no header row names {wanted} (this row has {seen!r}); add or mend it", self.path, line)
+        return LimbwiseError(f"no header row names {wanted} (this row has {seen!r}). Add or mend it.", self.path, line)
 
 
 def _row(line: int, names: Sequence[str], cells: Sequence[str]) -> Row:
@@ -103,7 +103,7 @@ def _row(line: int, names: Sequence[str], cells: Sequence[str]) -> Row:
 
 
 def _too_large(path: Path) -> LimbwiseError:
-    return LimbwiseError(f"a table may hold {MAX_BYTES >> 20} MB and {MAX_CELLS:,} cells; split this one", path)
+    return LimbwiseError(f"a table may hold {MAX_BYTES >> 20} MB and {MAX_CELLS:,} cells. Split this one.", path)
 
 
 def _records(path: Path, lines: Sequence[str], delimiter: str) -> Iterator[Record]:
@@ -117,7 +117,8 @@ def _records(path: Path, lines: Sequence[str], delimiter: str) -> Iterator[Recor
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise LimbwiseError('a cell opens a quote (") and does not close it, or is too long', path, line) from error
+        reason = 'a cell opens a quote (") and does not close it, or is too long. Close the quote, or remove it.'
+        raise LimbwiseError(reason, path, line) from error
 
 
 def _delimited(path: Path, lines: Sequence[str], columns: _Columns, prose: str | None) -> Iterator[Row]:
@@ -137,7 +138,7 @@ def _delimited(path: Path, lines: Sequence[str], columns: _Columns, prose: str |
             joined = _rejoin(cells, names, prose, delimiter, lines[line - 1])
             if joined is None:
                 reason = f"the row has {len(cells)} cells and the header {len(names)}"
-                raise LimbwiseError(f"{reason}; put quotes around values that hold {delimiter!r}", path, line)
+                raise LimbwiseError(f"{reason}. Put quotes around values that hold {delimiter!r}.", path, line)
             yield _row(line, names, joined)
 
 
@@ -171,20 +172,24 @@ def _spreadsheet(path: Path, columns: _Columns) -> list[Row]:
                     raise _too_large(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for name in [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
                 bottom, right = sheet.end or (0, 0)
                 if (bottom + 1) * (right + 1) > MAX_CELLS:
                     raise _too_large(path)
-                rows = ([_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
+                rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+                merged = [] if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges
+                for (first, column), (last, _) in merged:  # a merged cell speaks for each of its rows
+                    for row in rows[first + 1 : last + 1]:
+                        row[column : column + 1] = rows[first][column : column + 1]
                 sheets[name] = [(line, cells) for line, cells in enumerate(rows, 1) if any(map(str.strip, cells))]
     except (CalamineError, zipfile.BadZipFile) as error:
-        reason = f"it cannot be read as a spreadsheet ({error}); save it again as XLSX or CSV, with no password"
+        reason = f"it cannot be read as a spreadsheet ({error}). Save it again as XLSX or CSV, with no password."
         raise LimbwiseError(reason, path) from error
     headers = {name: header for name, records in sheets.items() if (header := columns.header(records))}
     if not headers:
         raise columns.missing(next(filter(None, sheets.values()), []))
     if len(headers) > 1:
-        raise LimbwiseError(f"the sheets {', '.join(map(repr, headers))} each hold such a table; keep one", path)
+        raise LimbwiseError(f"the sheets {', '.join(map(repr, headers))} each hold such a table. Keep one.", path)
     [(name, (header_line, names))] = headers.items()
     return [_row(line, names, cells) for line, cells in sheets[name] if line > header_line]
 
@@ -198,14 +203,15 @@ def _json_lines(path: Path, lines: Sequence[str], columns: _Columns) -> Iterator
             record = json.loads(text)
         except (ValueError, RecursionError) as error:
             reason = f"this line is not JSON ({getattr(error, 'msg', 'too deep or too long')})"
-            raise LimbwiseError(f"{reason}; write one whole object on each line", path, line) from error
+            mend = "Write one whole object on each line, with no [ ] around them."
+            raise LimbwiseError(f"{reason}. {mend}", path, line) from error
         values = dict(zip(columns.names(list(record)), record.values(), strict=True)) if type(record) is dict else {}
         if absent := [column for column in columns.required if column not in values]:
-            raise LimbwiseError(f"this line is not an object with the key {absent[0]!r}; add the key", path, line)
+            raise LimbwiseError(f"this line is not an object with the key {absent[0]!r}. Add the key.", path, line)
         listed = next((column for column in columns.required if isinstance(values[column], list)), None)
         for item in [values] if listed is None else [values | {listed: value} for value in values[listed]]:
             if nested := [column for column in columns.required if isinstance(item[column], list | dict)]:
-                raise LimbwiseError(f"{nested[0]!r} must be text or a list of texts", path, line)
+                raise LimbwiseError(f"{nested[0]!r} must be text or a list of texts.", path, line)
             yield _row(line, list(item), [_text(value) for value in item.values()])
 
 
