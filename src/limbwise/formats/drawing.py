@@ -123,8 +123,8 @@ def _capsules(body: Motion, rig: Rig, figure: float) -> tuple[Floats, list[tuple
     def bone(start: int, end: int, side: int) -> None:
         capsules.append((start, end, figure * (0.017 if side else 0.027), SIDES[side]))
 
-    for joint, parent in enumerate(skeleton.parents[1:], 1):
-        bone(parent, joint, sides[joint])
+    for joint, parent in enumerate(skeleton.parents):
+        bone(max(parent, 0), joint, sides[joint])
     midline = [joint for joint, side in enumerate(sides) if not side]
     head = max(midline, key=lambda joint: skeleton.rest_positions[joint, 1]) if rig.humanoid else None
     for joint, tip in skeleton.tips.items():

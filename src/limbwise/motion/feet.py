@@ -89,8 +89,10 @@ def _holds(contacts: Floats, points: Floats, heights: Floats, fps: float) -> Flo
     speeds = np.linalg.norm(np.diff(points, axis=0), axis=-1) * fps
     # Measured against the stillest foot, since a root at the wrong speed makes even that one fast.
     doubt = np.maximum((speeds - speeds.min(axis=1, keepdims=True) / 2) / DOUBT_SPEED, heights[1:] / DOUBT_HEIGHT)
-    holds: Floats = firmness * np.clip(3 - 3 * doubt, 0, 1)
-    return holds
+    holds = np.pad(firmness * np.clip(3 - 3 * doubt, 0, 1), ((1, 1), (0, 0)), mode="edge")
+    # A foot is still arriving or already leaving at the ends of a stance, so it is held lightly there.
+    eased: Floats = holds[1:-1] * (0.1 + 0.9 * np.minimum(holds[2:], holds[:-2]))
+    return eased
 
 
 def _on_frames(holds: Floats) -> Floats:

@@ -18,8 +18,8 @@ _TEMPLATES = {
     "run": "run; run [forward|forwards|ahead|straight ahead|in a straight line]; ={a} run[ forward|]",
     "run slow": "[run|jog][| forward| ahead| in a straight line]; ={a} [run|jog][ forward|]",
     "run quick": "[run|run|sprint|dash][| forward| ahead| in a straight line]; ={a} [run|sprint][ forward|]",
-    "turn aside": "turn {side}; [turn|rotate|pivot] to [the|{his}] {side}[| on the spot| in place]; turn to face {side};"
-    " make a [quarter |]turn to the {side}; ={a} [{side} turn|quarter turn to the {side}]",
+    "turn aside": "turn {side}; [turn|rotate|pivot] to [the|{his}] {side}[| on the spot| in place];"
+    " turn to face {side}; make a [quarter |]turn to the {side}; ={a} [{side} turn|quarter turn to the {side}]",
     "turn around": "turn [around|round] to [the|{his}] {side}; [turn|rotate] 180 degrees to the {side};"
     " turn {side} to face the other way; make a half turn to the {side}; ={a} half turn to the {side}",
     "circle": "walk in a circle {round}; walk {round} in a circle; [walk|go|move|pace] in {a_round} [circle|loop];"
