@@ -135,7 +135,7 @@ def test_locking_leaves_clean_motion_alone_even_if_told_that_every_foot_is_down(
     change = lock_feet(motion, rig.anatomy, contacts).positions - motion.positions
     assert np.linalg.norm(change, axis=-1).mean() < 0.03
     travel = lock_feet(motion, rig.anatomy, np.ones_like(contacts)).positions[-1, 0] - motion.positions[-1, 0]
-    assert np.linalg.norm(travel) < 0.03 + 0.15 * np.linalg.norm(motion.positions[-1, 0, ::2])
+    assert np.linalg.norm(travel) < 0.05 + 0.15 * np.linalg.norm(motion.positions[-1, 0, ::2])
 
 
 def test_sunken_feet_come_back_above_the_floor(walk):

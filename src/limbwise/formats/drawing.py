@@ -115,13 +115,14 @@ def _capsules(body: Motion, rig: Rig, figure: float) -> tuple[Floats, list[tuple
     skeleton, sides = rig.body, rig.anatomy.sides
     points = list(body.positions.swapaxes(0, 1))
     capsules = []
+    girth = (figure + np.ptp(skeleton.rest_positions[:, 1])) / 2  # a long, low animal is no stouter for its length
 
     def attach(joint: int, offset: Floats) -> int:
         points.append(body.positions[:, joint] + rotate(body.world[:, joint], offset))
         return len(points) - 1
 
     def bone(start: int, end: int, side: int) -> None:
-        capsules.append((start, end, figure * (0.017 if side else 0.027), SIDES[side]))
+        capsules.append((start, end, girth * (0.017 if side else 0.027), SIDES[side]))
 
     for joint, parent in enumerate(skeleton.parents):
         bone(max(parent, 0), joint, sides[joint])

@@ -58,8 +58,8 @@ def lock_feet(motion: Motion, anatomy: Anatomy, contacts: Floats) -> Motion:
     goals = heel - positions[:, hips]
     spans = np.linalg.norm(upper + lower, axis=-1)
     longest = np.maximum(spans, STRETCH * (np.linalg.norm(upper, axis=-1) + np.linalg.norm(lower, axis=-1)))
-    planted = _on_frames(np.maximum(holds[:, heels], holds[:, toes]))
-    drop = np.minimum(sag(goals, longest, planted, fps), MAX_SAG * scale)
+    planted = np.pad(np.maximum(holds[:, heels], holds[:, toes]), ((1, 1), (0, 0)))
+    drop = np.minimum(sag(goals, longest, np.maximum(planted[1:], planted[:-1]), fps), MAX_SAG * scale)
     shift[:, 1] -= drop
     goals[..., 1] += drop[:, None]
     goals = _soften(goals, spans, longest + 0.003 * scale)
@@ -93,11 +93,6 @@ def _holds(contacts: Floats, points: Floats, heights: Floats, fps: float) -> Flo
     # A foot is still arriving or already leaving at the ends of a stance, so it is held lightly there.
     eased: Floats = holds[1:-1] * (0.1 + 0.9 * np.minimum(holds[2:], holds[:-2]))
     return eased
-
-
-def _on_frames(holds: Floats) -> Floats:
-    padded = np.pad(holds, ((1, 1), (0, 0)))
-    return np.maximum(padded[1:], padded[:-1])
 
 
 def _root_shift(points: Floats, holds: Floats, fps: float) -> Floats:

@@ -87,7 +87,8 @@ def _line(end: Floats) -> Path:
 
 
 def _ease(share: Floats) -> Floats:
-    return (1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2
+    eased: Floats = (1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2
+    return eased
 
 
 def _step(gait: _Gait, path: Path, rng: np.random.Generator) -> Controls:

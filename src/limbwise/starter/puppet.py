@@ -130,4 +130,5 @@ def _turn(axis: int, degrees: Floats) -> Floats:
 
 
 def _orient(angles: Floats) -> Floats:
-    return _turn(Y, angles[..., YAW]) @ _turn(X, angles[..., PITCH]) @ _turn(Z, angles[..., ROLL])
+    turn: Floats = _turn(Y, angles[..., YAW]) @ _turn(X, angles[..., PITCH]) @ _turn(Z, angles[..., ROLL])
+    return turn
