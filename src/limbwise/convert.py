@@ -126,7 +126,9 @@ class Conversion:
             return Converted(job.source, error=LimbwiseError(f"{error.strerror}.", error.filename or job.source))
 
     def _convert(self, job: Job, rig: Rig | None) -> list[Path]:
-        clips = formats.read_poses(job.source, self.joint_map if rig else self._keeping_numbers(job))
+        # A character without clips converts as its rest pose, but a BVH without frames is more likely cut short.
+        read = formats.read_clips if job.source.suffix.lower() == ".bvh" else formats.read_poses
+        clips = read(job.source, self.joint_map if rig else self._keeping_numbers(job))
         whole = len(clips) == 1 or (job.target.suffix.lower() in _GLTF and _of_one_skeleton(clips) == clips)
         targets = [job.target] if whole else self._clip_files(job, clips)
         if self.fps:

@@ -124,7 +124,8 @@ def _values(take: _Take, name: str, width: int, path: Path) -> Floats:
     frames = np.searchsorted(take.frames, lines) - 1
     if (twice := np.flatnonzero(np.diff(frames) == 0)).size:
         raise LimbwiseError(f"{name} comes twice in one frame. Export the file again.", path, lines[twice[0] + 1])
-    if len(lines) < count and ":fully-specified" in take.settings:
+    # Without the keyword, a bone that only the last frame lacks was still cut off, unless it is given only once.
+    if len(lines) < count and (":fully-specified" in take.settings or (frames[-1] == len(lines) - 1 == count - 2 > 0)):
         lacking = int(np.setdiff1d(np.arange(count), frames)[0])
         fault = "the file is cut short: its last frame" if lacking == count - 1 else "this frame"
         raise LimbwiseError(f"{fault} lacks {name}. Copy or export the file again.", path, take.frames[lacking])

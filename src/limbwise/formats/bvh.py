@@ -56,7 +56,7 @@ def _curves(motion: Motion) -> list[list[tuple[str, Floats]]]:
     angles = np.empty((len(motion), len(skeleton), 3))
     for order, joints in by_order.items():
         angles[:, joints] = to_euler(motion.rotations[:, joints], order)[..., np.argsort(order)]
-    turned = (np.abs(angles) > 1e-4).any(axis=0).tolist()
+    turned = (np.abs(angles).max(axis=0) > 1e-4).tolist()
     slack = 1e-5 * np.abs(skeleton.offsets[1:]).max(initial=0)
     moved = (np.abs(motion.translations - skeleton.offsets) > slack).any(axis=0).tolist()
     sources = {"position": motion.translations, "rotation": angles, "scale": np.broadcast_to(1.0, angles.shape)}

@@ -71,11 +71,17 @@ def parse_hierarchy(text: str, path: Path) -> tuple[list[Skeleton], int]:
         elif kind == "tip" and inside >= 0 and not in_tip:
             in_tip = True
         elif kind == "offset" and inside >= 0:
+            if statement.end() == len(text):
+                raise _unexpected(text, position, True, path, line)
             x, y, z = numbers(value, path, line).tolist()
             (tree.tips if in_tip else tree.offsets).setdefault(inside, (x, y, z))
+        elif kind == "channels" and in_tip and value == "0":
+            pass
         elif kind == "channels" and inside == len(tree.names) - 1 >= 0 and not in_tip and inside not in tree.channels:
             count, *channels = value.split()
             if int(count) != len(channels):
+                if _cut(text, position):
+                    raise _unexpected(text, position, True, path, line)
                 reason = f"CHANNELS declares {count}, but {len(channels)} names such as Xposition or Zrotation follow."
                 raise LimbwiseError(f"{reason} Export the file again.", path, line)
             tree.channels[inside] = tuple(channel.capitalize() for channel in channels)
@@ -92,13 +98,17 @@ def parse_hierarchy(text: str, path: Path) -> tuple[list[Skeleton], int]:
         position = statement.end()
 
 
+def _cut(text: str, position: int) -> bool:
+    return "MOTION" not in text[position:].upper()
+
+
 def _unexpected(text: str, position: int, started: bool, path: Path, line: int) -> LimbwiseError:
     found = text[position : position + 40].partition("\n")[0]
     if not text.strip():
         return LimbwiseError("the file is empty. Copy or export it again.", path)
     if not started and "HIERARCHY" not in text[:position].upper():
         return LimbwiseError(f"this is not BVH: it starts with {found!r}, not HIERARCHY.", path, line)
-    if "MOTION" not in text[position:].upper():
+    if _cut(text, position):
         return LimbwiseError("the file is cut short inside its HIERARCHY. Copy or export it again.", path, line)
     return LimbwiseError(
         f"{found!r} is out of place. Check the braces before it, or export the file again.", path, line

@@ -108,7 +108,17 @@ def _animate(skeleton: Skeleton, values: Floats, fps: float, name: str) -> Motio
     for order, members in by_order.items():
         rotations[:, list(members)] = from_euler(values[:, np.array(list(members.values()), dtype=int)], order)
     translations = placed("position", skeleton.offsets)
+    if _collapsed(skeleton, translations, {joint for joint, _, _ in vectors["position"]}):
+        translations = skeleton.offsets + placed("position", np.zeros_like(skeleton.offsets))
     if vectors["scale"]:
         scales = placed("scale", np.ones_like(skeleton.offsets))
         rotations, translations = without_scales(skeleton.parents, rotations, translations, scales)
     return Motion(skeleton, rotations, translations, fps, name)
+
+
+def _collapsed(skeleton: Skeleton, translations: Floats, moving: set[int]) -> bool:
+    """Whether most bones would have no length: the mark of an exporter whose position channels add to OFFSET."""
+    lengths = np.linalg.norm(skeleton.offsets, axis=1)
+    bones = [joint for joint in moving if joint and lengths[joint]]
+    short = np.linalg.norm(translations[:1, bones], axis=-1) < 0.05 * lengths[bones]
+    return bool(short.sum() > max(2, 0.8 * len(bones)))

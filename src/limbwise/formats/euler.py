@@ -56,7 +56,8 @@ def _continuous(angles: Floats) -> Floats:
     switches = np.abs(_wrapped(other - last)).sum(axis=0) < np.abs(_wrapped(angles - last)).sum(axis=0)
     chosen = np.where(np.logical_xor.accumulate(switches), other, angles)
     turns = np.rint(np.diff(chosen, axis=1, prepend=0) / 360).cumsum(axis=1)
-    return np.moveaxis(chosen - 360 * turns, 0, -1)
+    curves: Floats = np.moveaxis(chosen - 360 * turns, 0, -1)
+    return curves
 
 
 def _wrapped(degrees: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from limbwise.errors import LimbwiseError
 from limbwise.formats.gltf_file import GltfFile
 from limbwise.formats.gltf_schema import Node
-from limbwise.formats.limits import MAX_DEPTH, check_tree
+from limbwise.formats.limits import MAX_CHARACTERS, MAX_DEPTH, check_tree
 from limbwise.formats.trees import depth_first, without_scales
 from limbwise.motion.arrays import Floats
 from limbwise.motion.kinematics import joint_positions, world_rotations
@@ -89,6 +89,8 @@ def find_characters(file: GltfFile) -> list[Character]:
         tops = {next(node for node in lines[joint] if node in joints) for joint in group}
         shared = [nodes[0] for nodes in zip(*(lines[top] for top in tops), strict=False) if len(set(nodes)) == 1]
         roots[shared[-1]] = shared
+    if len(roots) > MAX_CHARACTERS:
+        raise LimbwiseError(f"the file is over the limit of {MAX_CHARACTERS} skeletons. Export fewer.", file.path)
     children = [*(node.children for node in document.nodes), [node for node, own in enumerate(above) if own < 0]]
     used = {node for line in lines.values() for node in line}
     children = [[child for child in own if child in used] for own in children]

@@ -8,6 +8,7 @@ from limbwise.errors import LimbwiseError
 MAX_BYTES = 2**30
 MAX_JOINTS = 2_000
 MAX_DEPTH = 256
+MAX_CHARACTERS = 200
 MAX_POSES = 20_000_000
 """Frames times joints in one file; each takes 96 bytes of memory."""
 MAX_FPS = 10_000
