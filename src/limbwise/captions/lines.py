@@ -8,8 +8,8 @@ from limbwise.errors import LimbwiseError
 from limbwise.formats.text import read_text
 
 
-def add_lines(found: Found, path: Path, take: str, seconds: float | None = None) -> None:
-    """Add the captions in `path`. Time tags are checked against the take's length, where `seconds` gives it."""
+def add_lines(found: Found, path: Path, take: str) -> None:
+    """Add the captions in `path`. Validation, which knows the take's length, finds times past its end."""
     try:
         lines = read_text(path).splitlines()
     except LimbwiseError as error:
@@ -23,23 +23,19 @@ def add_lines(found: Found, path: Path, take: str, seconds: float | None = None)
                 reason = "the line has no words; write a caption or remove it"
                 found.problems.append(Problem("bad_caption", reason, path, line, take))
             continue
-        span, fault = _span(start, end, seconds)
+        span, fault = _span(start, end)
         if fault:
             found.problems.append(Problem("bad_time_range", fault, path, line, take))
         if span:
             found.captions.append(Caption(take, tidy(text), *span, tagged=tidy(tagged) or None, path=path, line=line))
 
 
-def _span(start: str, end: str, seconds: float | None) -> tuple[tuple[float | None, float | None] | None, str]:
+def _span(start: str, end: str) -> tuple[tuple[float | None, float | None] | None, str]:
     """The range to use, if any, and what was wrong. Faulty tags are read as the published training code reads them."""
     tags = [tag.strip().lower() for tag in (start, end)]
-    fault = "a time tag is nan, and is read as 0; write seconds" if "nan" in tags else ""
+    fault = "a time tag is nan, and is read as 0 as in the papers; write seconds" if "nan" in tags else ""
     try:
         first, last = parse_range(*("0" if tag == "nan" else tag for tag in tags))
     except ValueError as error:
         return None, fault or str(error)
-    if seconds is not None and (first or 0) >= seconds:
-        return None, f"the start ({first:g} s) is past the end of the take ({seconds:g} s); mend the time tags"
-    if seconds is not None and (last or 0) > seconds + 0.1:  # tags are rounded, and features lack the last frame
-        return (first, None), f"the end ({last:g} s) is past the end of the take ({seconds:g} s), and is cut there"
     return (first, last), fault

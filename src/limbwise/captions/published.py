@@ -21,7 +21,7 @@ def published_captions(folder: Path, takes: Sequence[str]) -> Found:
             reason = f"the data set has captions and no motion for {take}"
             found.problems.append(Problem("caption_without_take", reason, path))
         elif take in wanted:
-            add_lines(found, path, take, published.seconds(take))
+            add_lines(found, path, take)
 
     lists = {split: path for split in SPLITS if (path := folder / f"{split}.txt").is_file()}
     for split, path in lists.items():

@@ -1,6 +1,5 @@
 """HumanML3D and KIT-ML: their folders as published, and single `.npy` files of their features or joints."""
 
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
@@ -69,13 +68,6 @@ class Published:
         _check_finite(values, path)
         lengths = np.linalg.norm(codec.rig.body.offsets[1:], axis=-1) / convention.unit
         return joints_to_features(standard_joints(values, lengths, convention), convention)
-
-    def seconds(self, take: str) -> float | None:
-        """The take's length, from its header alone; None if it cannot be read."""
-        with suppress(LimbwiseError):
-            values, convention = load(self.takes[take])
-            return len(values) / convention.fps
-        return None
 
 
 def read(path: Path) -> Motion:

@@ -4,6 +4,7 @@ Published features are the reference, so their oddities are kept; comments name 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from limbwise.motion.arrays import Floats
 from limbwise.motion.kinematics import ancestry
 from limbwise.motion.layout import HEIGHT, TURN, VELOCITY, Layout
-from limbwise.motion.rotations import about, from_quaternions, to_6d, unit
+from limbwise.motion.rotations import about, unit
 
 HEADING_SMOOTHING = 20
 """Frames (a Gaussian's standard deviation), whatever the frame rate."""
@@ -37,7 +38,7 @@ class Convention:
     planted: float
     """A contact joint is planted when the square of its step, in file units, is less than this."""
 
-    @property
+    @cached_property
     def parents(self) -> tuple[int, ...]:
         chains = (0, *self.spine), *((0, *leg) for leg in self.legs), *((self.chest, *arm) for arm in self.arms)
         above = {joint: parent for chain in chains for parent, joint in pairwise(chain)}
@@ -47,9 +48,19 @@ class Convention:
     def layout(self) -> Layout:
         return Layout(len(self.axes) + 1, (2, 2), rotates_root=False)
 
+    @cached_property
+    def paths(self) -> Floats:
+        """[joints, joints]: sums the root and the bones into joints."""
+        return np.array(ancestry(self.parents), dtype=float)
+
+    @cached_property
+    def axis_vectors(self) -> Floats:
+        """[3, joints - 1]"""
+        return np.array([[(axis == name) - (axis == name.lower()) for axis in self.axes] for name in "XYZ"], float)
+
     def bones(self, joints: Floats) -> Floats:
         """[..., joints, 3] to the vector [..., joints - 1, 3] that ends at each joint but the root."""
-        bones: Floats = joints[..., 1:, :] - joints[..., list(self.parents[1:]), :]
+        bones: Floats = joints[..., 1:, :] - joints.take(self.parents[1:], axis=-2)
         return bones
 
 
@@ -85,10 +96,10 @@ def standard_joints(joints: Floats, lengths: Floats, convention: Convention) -> 
     """Joints [frames, joints, 3] given the bone `lengths` [joints - 1] of the data set, and put on the floor."""
     bones = convention.bones(joints.astype(float))
     leg = [joint - 1 for joint in convention.measured]
-    own = np.linalg.norm(bones[0, leg], axis=-1).sum()
-    root = joints[:, :1] * (lengths[leg].sum() / own if own else 1)
-    steps = np.concatenate([root, unit(bones) * lengths[:, None]], axis=1)
-    standard: Floats = np.array(ancestry(convention.parents), dtype=float) @ steps
+    own = np.sqrt(np.einsum("fbi,fbi->fb", bones, bones) + 1e-24)
+    root = joints[:, :1] * (lengths[leg].sum() / own[0, leg].sum())
+    steps = np.concatenate([root, bones * (lengths / own)[..., None]], axis=1)
+    standard: Floats = convention.paths @ steps
     standard[..., 1] -= standard[..., 1].min()
     return standard
 
@@ -119,7 +130,7 @@ def joints_to_features(joints: Floats, convention: Convention) -> Floats:
     features[:, VELOCITY] = (steps[:, :1] @ turns[later])[:, 0, ::2]
     features[:, HEIGHT] = joints[:, 0, 1]
     features[:, layout.positions] = ((joints[:, 1:] - joints[:, :1] * (1, 0, 1)) @ turns).reshape(frames, -1)
-    features[:, layout.rotations] = to_6d(_bone_rotations(joints, heading, convention)).reshape(frames, -1)
+    features[:, layout.rotations] = _bone_rotations(joints, heading, convention).reshape(frames, -1)
     features[:, layout.velocities] = (steps @ turns).reshape(frames, -1)
     features[:, layout.contacts] = np.sum(feet * feet, axis=-1) < convention.planted
     return features
@@ -132,22 +143,33 @@ def _facing(rightwards: Floats) -> Floats:
 
 
 def _bone_rotations(joints: Floats, heading: Floats, convention: Convention) -> Floats:
-    """[frames, joints - 1, 3, 3]: each bone's swing from its axis in the world, relative to the bone before it.
+    """[frames, joints - 1, 6]: each bone's swing from its axis in the world, relative to the bone before it.
 
-    Quaternions, left unnormalised until the end, take half the time of `rotations.between` and matrices.
+    This is most of the work, so it is done on unnormalised quaternions (x, y, z, w) with the frames last.
     """
-    letters = np.array(list(convention.axes))
-    axes = (letters == np.array([*"XYZ"])[:, None]) * 1.0 - (letters == np.array([*"xyz"])[:, None])
-    axes, bones = axes[..., None], np.ascontiguousarray(convention.bones(joints).T)  # [3, bones, frames]
-    swings = np.zeros((4, len(letters) + 1, len(joints)))
-    swings[:3, 1:] = np.cross(axes, bones, axis=0)
+    axes, bones = (
+        convention.axis_vectors[..., None],
+        np.ascontiguousarray(convention.bones(joints).T),
+    )  # [3, bones, frames]
+    swings = np.zeros((4, len(convention.parents), len(joints)))
+    swings[:3, 1:] = _cross(axes, bones)
     swings[3, 1:] = np.sqrt(np.sum(bones * bones, axis=0)) + np.sum(axes * bones, axis=0)
     # A bone that points straight against its axis is half a turn about any other.
-    swings[:3, 1:] += np.roll(axes, 1, axis=0) * ~swings[:, 1:].any(axis=0)
+    if not swings[3, 1:].all():
+        swings[:3, 1:] += np.roll(axes, 1, axis=0) * ~swings[:, 1:].any(axis=0)
     # Every limb, the arms too, starts from the root, and from the inverse of its heading.
     swings[1, 0], swings[3, 0] = -np.sin(heading / 2), np.cos(heading / 2)
     first = [arm[0] for arm in convention.arms]
-    before = swings[:, [0 if joint in first else parent for joint, parent in enumerate(convention.parents)][1:]]
+    before = swings.take([0 if joint in first else above for joint, above in enumerate(convention.parents)][1:], axis=1)
     own = swings[:, 1:]
-    vector = before[3] * own[:3] - own[3] * before[:3] - np.cross(before[:3], own[:3], axis=0)
-    return from_quaternions(np.concatenate([vector, np.sum(before * own, axis=0, keepdims=True)]).T)
+    x, y, z = before[3] * own[:3] - own[3] * before[:3] - _cross(before, own)
+    w = np.sum(before * own, axis=0)
+    half = (x * x + y * y + z * z + w * w) / 2
+    columns = half - y * y - z * z, x * y + z * w, x * z - y * w, x * y - z * w, half - x * x - z * z, y * z + x * w
+    rotations: Floats = (np.stack(columns) / half).T
+    return rotations
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    """Over the first axis, which `np.cross` is slow to move."""
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])

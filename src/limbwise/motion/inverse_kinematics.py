@@ -78,5 +78,7 @@ def _twisted(rotation: Floats, hinge: Floats, limb: Floats, fps: float) -> Float
     axis = unit(axis - upper * np.sum(axis * upper, axis=-1, keepdims=True))
     evidence = np.stack([np.sum(shown * axis, axis=-1), np.sum(shown * np.cross(upper, axis), axis=-1)])
     cos, sin = gaussian_filter1d(evidence, SMOOTHING * fps, mode="nearest")
-    twisted: Floats = from_vectors(upper * np.arctan2(sin, cos + STRAIGHT)[:, None]) @ rotation
+    # Where a limb snaps through straight, its plane can flip from one frame to the next.
+    twist = gaussian_filter1d(np.unwrap(np.arctan2(sin, cos + STRAIGHT)), SMOOTHING * fps, mode="nearest")
+    twisted: Floats = from_vectors(upper * twist[:, None]) @ rotation
     return twisted
