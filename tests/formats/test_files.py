@@ -65,3 +65,9 @@ def test_an_unknown_extension_writes_nothing(tmp_path, random_motion):
 def test_text_reads_the_same_in_any_usual_encoding(tmp_path, encoding, text):
     (tmp_path / "text").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert read_text(tmp_path / "text") == text
+
+
+@pytest.mark.parametrize("text", ["°", "…\n\t\t", "人が歩く", "человек идёт", "a 👋 b", "#----- $%&*{}||| ½±§"])
+def test_short_or_odd_utf_8_is_not_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "text").write_bytes(text.encode())
+    assert read_text(tmp_path / "text") == text

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from limbwise.motion.arrays import Floats
 from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.motion import Motion
-from limbwise.motion.rotations import between, rotate
+from limbwise.motion.rotations import between, rotate, unit
 
 _SIDES = 10
 _LATITUDES = np.radians([-89.9, -55, -25, 0, 0, 25, 55, 89.9])
@@ -31,6 +31,9 @@ def mannequin(motion: Motion) -> Mannequin:
     joints, bones, size = _bones(motion)
     lengths = np.linalg.norm(bones, axis=1)
     radii = np.clip(lengths * 0.3, size * 0.004, size * 0.028)
+    if head := _head(motion):
+        joints, radii = np.append(joints, head[0]), np.append(radii, size * 0.05)
+        bones = np.vstack([bones, head[1] * size * 0.05])
     around = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
     latitude = _LATITUDES[:, None]
     rings = np.broadcast_arrays(np.cos(latitude) * np.cos(around), np.sin(latitude), np.cos(latitude) * np.sin(around))
@@ -49,6 +52,15 @@ def mannequin(motion: Motion) -> Mannequin:
     return Mannequin(
         vertices.reshape(-1, 3), normals.reshape(-1, 3), joints.repeat(len(ball)), triangles.reshape(-1, 3)
     )
+
+
+def _head(motion: Motion) -> tuple[int, Floats] | None:
+    """The joint that is called the head, and the way that its neck points, in the head's frame."""
+    skeleton = motion.skeleton
+    for joint, name in enumerate(skeleton.names[1:], 1):
+        if name.lower().endswith("head"):
+            return joint, unit(skeleton.rest[joint].T @ motion.translations[0, joint])
+    return None
 
 
 def _bones(motion: Motion) -> tuple[NDArray[Any], Floats, float]:

@@ -9,15 +9,15 @@ from limbwise.errors import LimbwiseError
 from limbwise.formats.limits import MAX_VALUE, check_file
 from limbwise.motion.arrays import Floats
 
-# Given several code pages, detection takes a lone "é" or "°" for Cyrillic or Japanese without a word.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Given more to choose from, detection silently takes a lone "é" for Cyrillic, or short UTF-8 for unmarked UTF-16.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_text(path: Path, *, allow_empty: bool = False) -> str:
     """The file's text, from Unicode or the Western Windows code page, with `\\n` at the end of each line."""
     check_file(path, allow_empty=allow_empty)
     match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
+    if match is None or "\0" in str(match)[:16]:
         raise LimbwiseError("this is not text in a known encoding. Save it as UTF-8.", path)
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
