@@ -20,7 +20,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # uv compiles the dependencies. An editable package it leaves to Python, which PYTHONDONTWRITEBYTECODE would stop.
 install: $(filter .tools/%,$(UV))

@@ -55,6 +55,7 @@ stages:
     desc: Turn captioned motion into action pairs.
     cmd: sh .dvc/stage.sh tokenise
     deps: [.limbwise/code/tokenise.json, data/normalised, data/tokeniser]
+    params: [tokenise]
     outs: [data/pairs]
 
   embed_text:
@@ -68,7 +69,7 @@ stages:
     desc: Train the text-to-token model.
     cmd: sh .dvc/stage.sh train_generator
     deps: [.limbwise/code/train_generator.json, data/pairs, data/text, data/tokeniser]
-    params: [train_generator]
+    params: [train_generator, embed_text]
     outs: [data/model, reports/curves/train_generator.csv]
 
   train_evaluator:
@@ -107,3 +108,4 @@ plots:
   - Tokeniser: {x: step, y: {reports/curves/train_vqvae.csv: [loss, val_loss]}, y_label: loss}
   - Generator: {x: step, y: {reports/curves/train_generator.csv: [loss, val_loss]}, y_label: loss}
   - Evaluator: {x: step, y: {reports/curves/train_evaluator.csv: [loss, val_loss]}, y_label: loss}
+  - reports/evaluation/r_precision.csv: {x: top, y: [generated, real], title: R-precision, y_label: share}

@@ -1,0 +1,190 @@
+# A section for each stage. After an edit, `dvc repro` runs again only what the edit touches.
+
+starter:
+  # How many takes to make.
+  takes: 600
+  seed: 0
+
+normalise:
+  # The folder of motion files, absolute or relative to the workspace.
+  library: data/starter
+  # The rig to train on: a motion file, or `smpl`. By default the library's commonest.
+  skeleton: null
+  # A YAML file that overrides what is detected of a rig.
+  joint_map: null
+  # The model's frame rate.
+  fps: 20.0
+  # Also train on mirrored takes, with left and right swapped in their captions.
+  mirror: true
+
+validate:
+  # The run stops before training when more of the takes than this are set aside.
+  max_bad_share: 0.05
+
+train_vqvae:
+  # Optimiser steps.
+  steps: 6000
+  # A small library stops sooner: after this many passes over it.
+  max_epochs: null
+  # Examples in a step.
+  batch: 32
+  # At its peak, after the warm-up.
+  learning_rate: 0.002
+  weight_decay: 0.0
+  # `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
+  optimiser: adamw
+  seed: 0
+  # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
+  device: auto
+  # `auto` takes bfloat16 where the hardware has it.
+  precision: auto
+  # Frames in a training example.
+  window: 48
+  # Points attend only within their limb segments.
+  limb_mask: true
+  spatial_layers: 1
+  spatial_width: 32
+  spatial_heads: 2
+  spatial_feed_forward: 64
+  # In the last spatial layer only the segments ask, not every point.
+  segments_ask: true
+  # Of the temporal convolutions.
+  width: 256
+  # Each shortens time by its factor; their product is the frames in a token.
+  strides: [4]
+  # Residual blocks after each stride.
+  blocks: 2
+  dilation_growth: 3
+  # Entries in each codebook.
+  codes: 512
+  code_width: 48
+  # Each after the first quantises what those before it left over.
+  codebooks: 6
+  # The share of examples that are rebuilt from only the first few codebooks.
+  codebook_dropout: 0.1
+  codebook_decay: 0.99
+  commitment_weight: 0.02
+  velocity_weight: 0.5
+  smooth_l1_beta: 0.1
+  # Of the root's turn, velocity and height in the feature loss.
+  root_weight: 5.0
+  # Of the loss on joint positions after forward kinematics.
+  pose_weight: 1.0
+  # Of the loss on the root's travel and heading, summed over the window.
+  path_weight: 0.3
+  # Of the loss on the speed of planted feet.
+  planted_weight: 0.0
+
+tokenise:
+  # Training takes are tokenised from this many first frames; each gives other indices for the same motion.
+  shifts: 4
+
+embed_text:
+  # An open_clip architecture and its pretrained tag.
+  encoder: ViT-B-32-quickgelu/openai
+
+train_generator:
+  # Optimiser steps.
+  steps: 4000
+  # A small library stops sooner: after this many passes over it.
+  max_epochs: null
+  # Examples in a step.
+  batch: 32
+  # At its peak, after the warm-up.
+  learning_rate: 0.002
+  weight_decay: 0.0
+  # `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
+  optimiser: adamw
+  seed: 0
+  # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
+  device: auto
+  # `auto` takes bfloat16 where the hardware has it.
+  precision: auto
+  width: 192
+  feed_forward: 512
+  # T1: motion tokens ask, the words answer.
+  local_layers: 1
+  # T2: causal attention over the sentence and T1's output.
+  global_layers: 1
+  # T3: causal attention before the next index is chosen.
+  generative_layers: 2
+  heads: 4
+  local_heads: 4
+  # The longest sequence; longer takes are trained on in windows.
+  max_tokens: 49
+  # The share of input indices that training replaces at random.
+  corruption: 0.2
+  # Trained attention layers over the text encoder's features.
+  adapter_layers: 1
+  # The share of words that training hides.
+  word_dropout: 0.1
+  # Noise on text features in training, in standard deviations of those features.
+  text_noise: 0.3
+  # The share of examples trained without text, which guidance needs.
+  text_dropout: 0.1
+  # The share of examples that are told how long they last.
+  duration_share: 0.3
+  # Of the head that fills in the further codebooks, where the tokeniser has any.
+  residual_blocks: 2
+  # The default weight of classifier-free guidance; 1 is none.
+  guidance: 2.0
+  temperature: 1.0
+  # Sampling skips indices that are less likely than this share of the likeliest.
+  min_p: 0.05
+  # Hold planted feet still in generated motion.
+  lock_feet: true
+
+train_evaluator:
+  # Optimiser steps.
+  steps: 900
+  # A small library stops sooner: after this many passes over it.
+  max_epochs: 60
+  # Pairs in a step; each is the others' counter-example.
+  batch: 64
+  # At its peak, after the warm-up.
+  learning_rate: 0.002
+  weight_decay: 0.05
+  # `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
+  optimiser: adamw
+  seed: 0
+  # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
+  device: auto
+  # `auto` takes bfloat16 where the hardware has it.
+  precision: auto
+  # Of the text and motion encoders.
+  width: 128
+  # The size of the shared space. FID needs more held-out clips than this, and several times as many to be steady.
+  embedding: 32
+
+evaluate:
+  # The held-out takes to score. Use `val` while you tune.
+  split: test
+  # `guo` adds the papers' protocol with the official matcher, for HumanML3D and KIT-ML.
+  protocol: default
+  # The official matcher's files, absolute or relative to the workspace.
+  guo_folder: null
+  # How often the `guo` protocol is repeated. The papers use 20.
+  guo_repeats: 20
+  # At most this many held-out captions are generated from, spread over as many clips as possible.
+  max_pairs: 512
+  # MModality is measured on this many prompts.
+  variety_prompts: 12
+  # Motions for each of those prompts.
+  variety_seeds: 10
+  # Prompts animated in the report, and as many of the worst.
+  samples: 6
+  # How many takes the report lists as contradicting their captions.
+  suspects: 30
+  seed: 0
+  # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
+  device: auto
+
+register:
+  # The name of the model in MLflow's registry, and of its MLflow experiment.
+  name: limbwise
+  # The preset that this file started from. A `smoke` model is always promoted, except in a team's registry.
+  preset: cpu
+  # A team's MLflow server, in place of the workspace's `mlflow.db`. MLFLOW_TRACKING_URI overrides it.
+  tracking_uri: null
+  # A team's Prefect API, in place of the server that a run starts for itself. PREFECT_API_URL overrides it.
+  prefect_url: null
