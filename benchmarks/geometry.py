@@ -157,9 +157,9 @@ def _travel(body: Body, span: slice) -> Seen:
     turned = _turned(body, span)
     gap = float(np.linalg.norm((body.hips[span][-1] - body.hips[span][0])[::2]) * FPS / body.speed[span].sum())
     paces = {name: pace for name, (pace, _) in (RUNNING if speed > 1.8 else WALKING).items()}
-    if abs(turned) > 225:
+    if abs(turned) > 60:
         direction = "anticlockwise" if turned > 0 else "clockwise"
-        if gap > MAX_GAP:
+        if gap > MAX_GAP or abs(turned) < 270:
             action = Action("arc", direction=direction)
         elif speed > 1.8:
             action = Action("lap", direction=direction)

@@ -109,7 +109,8 @@ def test_a_clockwise_circle_turns_right_and_closes():
     path = motion.positions[:, 0]
     assert path[:, 0].min() < -1.5  # the figure's right is -X
     assert np.linalg.norm(path[-1] - path[0]) < 0.01
-    assert not verdict([circle], motion[: len(motion) * 2 // 3])["all"]
+    for part in (motion[: len(motion) * 2 // 3], motion[: len(motion) // 3]):
+        assert [seen.action.kind for seen in observe(part)] == ["arc"]
 
 
 def test_a_mirrored_take_does_what_its_mirrored_caption_says():
