@@ -48,6 +48,11 @@ def as_in_file(motion: Motion) -> Motion:
     return _transformed(motion, np.array(_TO_Y_UP[skeleton.up], dtype=float).T, 1 / skeleton.unit)
 
 
+def with_up(motion: Motion, up: str) -> Motion:
+    """The motion as it would have been read, had its file's up axis been taken for `up`."""
+    return standardise(as_in_file(motion), unit=motion.skeleton.unit, up=up)
+
+
 def _unit(survey: Survey, parts: Parts | None) -> float:
     """The unit that gives the bones a likely size. Poses play no part, so all takes of a rig agree."""
     if parts:
@@ -57,11 +62,8 @@ def _unit(survey: Survey, parts: Parts | None) -> float:
         likely = [(name, 0.45, 1.3) for name in ("m", "cm", "mm")]
         likely += [(name, 0.62, 1.1) for name in ("in", "cmu", "dm", "ft")]
     else:
-        # A joint that travels is as far from its parent as the take is from the origin, which is no bone.
-        top = next(
-            (joint for joint in survey.chain(0) if len(survey.children[joint]) > 1), min(1, len(survey.words) - 1)
-        )
-        size = survey.reach[top]
+        # Without the first bones, one of which may be the way from a still root to wherever the take happens.
+        size = max((survey.reach[child] for child in survey.children[survey.root]), default=0.0) or survey.reach[0]
         likely = [("m", 0.02, 8.0), ("cm", 0.08, 4.0), ("mm", 0.4, 8.0)]
     for name, least, most in likely:
         if least <= size * UNITS[name] <= most:
@@ -81,18 +83,21 @@ def _up(survey: Survey, pairs: list[Pair], parts: Parts | None) -> str:
         chains = [chain for pair in pairs if pair.reach > 0.5 * pairs[0].reach for chain in pair.chains]
         feet, tops = [chain[-1] for chain in chains], [chain[0] for chain in chains]
 
-    def upright(positions: Floats) -> Floats:
-        rising = positions[..., tops, :].mean(axis=-2) - positions[..., feet, :].mean(axis=-2)
+    def upright(points: Floats) -> Floats:
+        rising = points[..., tops, :].mean(axis=-2) - points[..., feet, :].mean(axis=-2)
         return np.maximum(rotations.unit(rising) @ axes.T, 0) ** 2
 
+    tips = np.zeros_like(survey.bones)  # a spider's feet may be no more than the ends of its last bones
+    tips[feet] = [survey.skeleton.tips.get(foot, (0, 0, 0)) for foot in feet]
+    points = survey.poses.positions + rotations.rotate(survey.poses.world, tips)
     pelvis = survey.fork(feet + tops)
-    positions, size = survey.poses.positions, survey.reach[pelvis] + 1e-9
-    heights = positions[:, survey.below(pelvis)] @ axes.T / size
-    # Along the true axis the body rests on zero, frame after frame, and hardly ever reaches below it.
-    floor = np.exp(-np.abs(heights.min(axis=1) - 0.02) / 0.12).mean(axis=0) * (heights.mean(axis=(0, 1)) > 0.03)
-    score = upright(positions).mean(axis=0) + floor + _USUAL
+    heights = points[:, survey.below(pelvis)] @ axes.T / (survey.reach[pelvis] + 1e-9)
+    # Along the true axis the body rests on zero or just above it, frame after frame.
+    gaps = np.maximum(np.abs(heights.min(axis=1) - 0.05) - 0.07, 0)
+    floor = np.exp(-gaps / 0.08).mean(axis=0) * (heights.mean(axis=(0, 1)) > 0.03)
+    score = upright(points).mean(axis=0) + 1.1 * floor + _USUAL
     if is_symmetric(survey.rest_positions, pairs):
-        score += 0.3 * upright(survey.rest_positions)
+        score += 0.3 * upright(survey.rest_positions + rotations.rotate(survey.rest, tips))
     return list(_TO_Y_UP)[int(score.argmax())]
 
 

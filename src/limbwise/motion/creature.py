@@ -14,12 +14,7 @@ from limbwise.motion.survey import Chain, Survey
 
 def find_joints(survey: Survey, pairs: list[Pair]) -> list[int]:
     """The joints to model, pelvis first: the limbs, what joins them, and the branches that live, such as a tail."""
-    root = 0
-    while len(following := survey.children[root]) == 1 and survey.children[following[0]]:
-        travels = survey.slides[following[0]] > 0.01 * survey.reach[following[0]]
-        if not (pairs or travels or (not survey.turns[root] and survey.words[root] in ("root", "armature"))):
-            break
-        root = following[0]
+    root = survey.root
     limbs = [chain for pair in pairs for chain in pair.chains]
     joints = [joint for chain in limbs for joint in chain]
     trunk = {joint for chain in limbs for joint in survey.path(survey.parents[chain[0]], survey.parents[root])}
@@ -31,7 +26,8 @@ def find_joints(survey: Survey, pairs: list[Pair]) -> list[int]:
             joints.append(joint)
             if not (pairs and survey.says(joint, names.HEAD)):  # what hangs from the head is the face
                 pending.extend(survey.children[joint])
-    pelvis = survey.fork(joints) if pairs else root
+    # A root that only holds the body and some helpers is left out; one that swings a bone to the body is not.
+    pelvis = survey.fork(joints) if pairs and survey.slides[survey.path(joints[0], root)[0]] > 1e-6 else root
     return sorted({pelvis}.union(*(survey.path(joint, pelvis) for joint in joints)))
 
 
@@ -72,6 +68,8 @@ def settle_sides(survey: Survey, pairs: list[Pair], joints: list[int]) -> list[P
 
 def from_hip(survey: Survey, chain: Chain) -> Chain:
     """A limb without the short bones, such as a collar, that lead to its first long one."""
+    if len(chain) > 4 and survey.says(chain[0], names.GIRDLE):
+        chain = chain[1:]
     bones = [survey.lengths[joint] for joint in chain[1:]]
     return chain[next((place for place, bone in enumerate(bones[:-2]) if bone > 0.5 * max(bones)), 0) :]
 
@@ -98,10 +96,11 @@ def find_limbs(survey: Survey, pairs: list[Pair], world: Floats) -> tuple[dict[s
         low = 0.2 * pair.reach + floor
         # A marker at the end is the foot itself where the joint above it is well off the floor.
         spare = len(pair.left) > 2 and survey.is_marker(pair.left[-1]) and heights[pair.left[-2]] < low
-        for side, chain in zip(SIDES, pair.chains, strict=True):
-            limbs[f"{side} {title}"] = chain = chain[:-1] if spare else chain
+        chains = [chain[:-1] if spare and len(chain) > 2 else chain for chain in pair.chains]
+        sole = 2 if min(map(len, chains)) > 3 and heights[chains[0][-2]] < low else 1
+        for side, chain in zip(SIDES, chains, strict=True):
+            limbs[f"{side} {title}"] = chain
             if pair in standing:
-                sole = 2 if len(chain) > 3 and heights[pair.left[: len(chain)][-2]] < low else 1
                 legs.append(Leg(f"{side} {title}", from_hip(survey, chain), chain[-sole:]))
     return limbs, legs
 

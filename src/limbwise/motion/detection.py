@@ -1,6 +1,7 @@
 """From a surveyed skeleton to a plan of its body, with the joint map's overrides."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 from limbwise.errors import LimbwiseError
@@ -26,7 +27,7 @@ class Plan:
     """[joints, 3, 3]: world rotations in the reference pose."""
     parts: Parts
 
-    @property
+    @cached_property
     def joints(self) -> list[int]:
         return sorted({self.pelvis, *chain(*self.segments.values())})
 
@@ -99,7 +100,7 @@ def _within(survey: Survey, plan: Plan, name: str, key: str) -> int:
 
 def _covering(survey: Survey, plan: Plan, segments: dict[str, Chain], needed: list[int]) -> Plan:
     """The plan with these segments, where a needed joint that is in none joins its parent's."""
-    for joint in sorted({step for joint in needed for step in survey.path(joint, plan.pelvis)}):
+    for joint in sorted({step for end in needed for step in survey.path(end, plan.pelvis)}):
         if not any(joint in members for members in segments.values()):
             home = next((name for name, members in segments.items() if survey.parents[joint] in members), "torso")
             segments[home] = (*segments.get(home, ()), joint)
@@ -130,6 +131,7 @@ def _with_feet(survey: Survey, plan: Plan) -> Plan:
     feet = sorted({_within(survey, plan, name, "feet") for name in survey.settings.feet})
     if not feet:
         return plan
+    tops = [leg.chain[0] for leg in plan.legs] + [j[0] for part, j in plan.parts.items() if part.endswith("upper arm")]
     legs = []
     for last in feet:
         path = survey.path(last, plan.pelvis)
@@ -139,11 +141,12 @@ def _with_feet(survey: Survey, plan: Plan) -> Plan:
         if not 0 < len(contacts) <= 2:
             reason = f"`feet` takes one or two joints of each leg; check '{survey.skeleton.names[last]}'."
             raise LimbwiseError(reason, survey.settings.path)
-        known = [leg.chain[0] for leg in plan.legs if leg.chain[0] in path[: path.index(contacts[0]) + 1]]
+        known = [top for top in tops if top in path]
         sided = tuple(joint for joint in path if joint in plan.twins or joint in plan.twins.values())
         hip = min((known or creature.from_hip(survey, sided or path))[0], contacts[0])
         legs.append(Leg("", path[path.index(hip) :], contacts))
     depths = survey.place(plan.reference)[:, 2]
     lefts = {right: left for left, right in plan.twins.items()}
-    legs.sort(key=lambda leg: (depths[lefts.get(leg.chain[0], leg.chain[0])], leg.chain[0] in lefts))
+    hips = {leg: lefts.get(leg.chain[0], leg.chain[0]) for leg in legs}
+    legs.sort(key=lambda leg: (depths[hips[leg]], hips[leg], leg.chain[0] in lefts))
     return _covering(survey, replace(plan, legs=legs), dict(plan.segments), feet)

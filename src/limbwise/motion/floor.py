@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from limbwise.motion.anatomy import Anatomy
 from limbwise.motion.motion import Motion
 
 SUPPORT = 15
 """The percentile of the lowest joint's height at which a take stands: above stray frames, below jumps."""
 
 
-def on_floor(motion: Motion) -> Motion:
+def on_floor(motion: Motion, anatomy: Anatomy) -> Motion:
     """A motion on a rig's body, raised or lowered to stand as the body does. One that already does is left alone."""
     standing = motion.skeleton.rest_positions[:, 1]
     size = np.ptp(motion.skeleton.rest_positions, axis=0).max()
-    heights = motion[:: len(motion) // 64 + 1].positions[..., 1]
+    tail = list(anatomy.segments.get("tail", ())) if anatomy.legs else []  # animators let it pass through the floor
+    heights = np.delete(motion[:: len(motion) // 64 + 1].positions[..., 1], tail, axis=1)
     lowest = heights.min(axis=1)
     low, level, high = np.percentile(lowest - standing.min(), [3, SUPPORT, 2 * SUPPORT])
     # A body that lies or sits rests on its flesh, with every joint above the floor.

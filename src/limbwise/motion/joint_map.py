@@ -47,6 +47,11 @@ class JointMap:
         stated = {item.name: getattr(entry, item.name) for item in fields(entry) if getattr(entry, item.name)}
         return replace(self, **{**stated, "rigs": ()})
 
+    @property
+    def wanted(self) -> set[str]:
+        """The joints that the map gives a part to play."""
+        return {*self.joints.values(), *self.feet}.union(*self.segments.values(), *self.pairs)
+
     def find(self, name: str, names: Sequence[str], key: str) -> int:
         """The number of a joint that `key` names."""
         if name not in names:

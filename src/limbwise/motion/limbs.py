@@ -54,6 +54,8 @@ def find_pairs(survey: Survey) -> list[Pair]:
     if len(named) < 2:
         pairs += _by_shape(survey, usable, pairs)
     longest = max((pair.reach for pair in pairs), default=0.0)
+    if len(survey.children[survey.root]) == 1:  # a gripper's fingers are not the limbs of a robot's arm
+        longest = max(longest, 0.7 * survey.reach[survey.children[survey.root][0]])
     pairs = [pair for pair in pairs if pair.reach > 0.25 * longest or pair in stated]
     return sorted(pairs, key=lambda pair: -pair.reach)
 
@@ -68,10 +70,11 @@ def _pairs_of(survey: Survey, twins: dict[int, int], free: set[int]) -> list[Pai
     for left, right in sorted(twins.items()):
         if left not in free or right not in free or survey.fork((left, right)) in (left, right):
             continue
-        while (above := (survey.parents[left], survey.parents[right]))[0] != above[1] and all(
-            len(survey.children[joint]) == 1 for joint in above
-        ):
+        fork = survey.fork((left, right))
+        while fork not in (above := (survey.parents[left], survey.parents[right])):
             left, right = above
+        if left not in free or right not in free:
+            continue
         free.difference_update(survey.below(left), survey.below(right))
         pairs.append(_pair(survey, left, right, sided=True))
     return pairs
@@ -96,7 +99,7 @@ def _by_shape(survey: Survey, free: set[int], known: list[Pair]) -> list[Pair]:
     if not candidates:
         return []
     positions = survey.place(survey.mean)
-    normals = [_across(survey, pair) for pair in known[:1] or candidates]
+    normals = [_across(survey, pair) for pair in known[:1] or sorted(candidates, key=lambda pair: -pair.reach)[:32]]
     midline = positions[[joint for joint in free if len(survey.children[joint]) > 1 or survey.turns[joint]] or [0]]
     matchings = [_match(survey, positions, candidates, normal) for normal in normals]
     costs = [cost + np.ptp(midline @ normal) for (cost, _), normal in zip(matchings, normals, strict=True)]

@@ -1,6 +1,7 @@
 """What joint names say, across the naming habits of exporters."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
@@ -22,6 +23,8 @@ TOE = re.compile(r"toe|ball")
 HEAD = re.compile(r"head|skull")
 NECK = re.compile(r"neck")
 TAIL = re.compile(r"tail")
+GIRDLE = re.compile(r"pelvis|clav|collar|scapula|shoulder")
+ROOT = re.compile(r"root|armature|reference|world|origin")
 SIDED = re.compile(r"\b(left|right|l|r)\b")
 
 
@@ -38,7 +41,8 @@ def twins(names: tuple[str, ...]) -> dict[int, int]:
     # Some exporters number every node, so that twins differ in a last number too.
     for spelt in (names, tuple(re.sub(r"_\d+$", "", name) for name in names)):
         keys = [plain(name).replace(" ", "") for name in spelt]
-        free = {key: joint for joint, key in enumerate(keys) if keys.count(key) == 1}
+        counts = Counter(keys)
+        free = {key: joint for joint, key in enumerate(keys) if counts[key] == 1}
         for key, joint in free.items():
             swaps = [key.replace("left", "right"), key.replace("左", "右")]
             swaps += [f"{key[:place]}r{key[place + 1 :]}" for place, letter in enumerate(key) if letter == "l"]

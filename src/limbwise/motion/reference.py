@@ -122,6 +122,7 @@ def _bend(survey: Survey, world: Floats, upper: int, lower: int, end: int, along
     bone = unit(poses.positions[:, end] - poses.positions[:, lower])
     seen = rotate(poses.world[:, upper].mT, bone) @ world[upper].T
     bends = seen @ wanted + 1j * (seen @ np.cross(wanted, along))
+    bends[(bends.real < 0) & (np.abs(bends) < 0.42)] = 0  # a straightened knee goes a little the wrong way
     return complex((bends * np.abs(bends) ** 2).mean())
 
 
@@ -149,8 +150,9 @@ def _flat_foot(rotation: Floats, toe: Floats, pitch: float) -> Floats:
     """A foot's frame with its toe straight ahead and the axis that lies across the foot level."""
     axis = np.abs(rotation[0]).argmax()
     across = np.eye(3)[axis] * np.sign(rotation[0, axis])
-    if abs(across @ unit(toe)) > 0.35:
+    if unit(np.cross(toe, across)) @ unit(np.cross(toe, rotation[0])) < np.cos(np.radians(20)):
         across = rotation[0]
+    across = np.cross(np.cross(toe, across), toe)
     flat: Floats = about(0, np.asarray(pitch)) @ _upright(across, np.cross(toe, across))
     return flat
 

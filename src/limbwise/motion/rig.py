@@ -12,8 +12,9 @@ from limbwise.errors import LimbwiseError
 from limbwise.motion import names
 from limbwise.motion.anatomy import Anatomy
 from limbwise.motion.arrays import Floats
-from limbwise.motion.detection import Plan, plan_body
-from limbwise.motion.floor import SUPPORT
+from limbwise.motion.body import build_body, mirrors_well
+from limbwise.motion.conventions import with_up
+from limbwise.motion.detection import plan_body
 from limbwise.motion.humanoid import Parts
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.kinematics import world_rotations
@@ -21,7 +22,7 @@ from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate
 from limbwise.motion.skeleton import Skeleton, unrotated
 from limbwise.motion.survey import Survey, spread, usual_bones
-from limbwise.motion.transfer import transfer
+from limbwise.motion.transfer import from_humanoid, from_kin
 
 POSES = 32
 """How many poses of each take are looked at."""
@@ -43,9 +44,9 @@ class Rig:
     """The library's own rate."""
     symmetric: bool
     joints: tuple[int, ...]
-    """For each joint of the body, the skeleton's."""
+    """For each joint of the body, the skeleton's. Feet that the body adds at the ends of bones come last, with none."""
     reference: Floats
-    """[body joints, 3, 3]: the world rotations of the skeleton's joints while the body is unrotated."""
+    """[len(joints), 3, 3]: the world rotations of those joints while the body is unrotated."""
     parts: Parts = field(default_factory=dict)
     """The body's joints for each part of a humanoid; empty for any other creature."""
 
@@ -64,41 +65,53 @@ class Rig:
         )
         survey = Survey(poses, (joint_map or JointMap()).for_rig(poses.skeleton.names))
         plan = plan_body(survey)
-        joints, anatomy = plan.joints, plan.anatomy()
-        body = _body(survey, plan, np.cumsum([len(take) for take in takes])[:-1])
+        body, anatomy = build_body(survey, plan, [len(take) for take in takes])
         offsets = np.where((np.array(survey.parents) >= plan.pelvis)[:, None], survey.bones, poses.skeleton.offsets)
         return cls(
             skeleton=replace(poses.skeleton, offsets=offsets),
             body=body,
             anatomy=anatomy,
             fps=float(np.sort([take.fps for take in takes])[len(takes) // 2]),
-            symmetric=_is_symmetric(body, anatomy),
-            joints=tuple(joints),
-            reference=plan.reference[joints],
+            symmetric=mirrors_well(body, anatomy),
+            joints=tuple(plan.joints),
+            reference=plan.reference[plan.joints],
             parts={part: plan.renumber(members) for part, members in plan.parts.items()},
         )
 
     def adopt(self, motion: Motion, joint_map: JointMap | None = None) -> Motion:
         """A take on any rig as a rigid motion on `body`: exactly if it is this rig's, and otherwise retargeted."""
         joints = self._namesakes(motion.skeleton)
-        scale = joints and self._scale(usual_bones(spread(motion, 5))[joints[1:]])
-        if joints and scale:
-            return self._on_body(motion, joints, scale)
-        if not self.humanoid and not joints:
+        if joints:
+            motion = self._right_way_up(motion, joint_map)
+            bones = usual_bones(spread(motion, 5))[joints[1:]]
+            if scale := self._scale(bones):
+                return self._own(motion, joints, scale)
+            if not self.humanoid:
+                return from_kin(motion, joints, self._frames_of_kin(motion, joints, bones, joint_map), self)
+        if not self.humanoid:
             raise LimbwiseError(
                 f"this take's joints are not those of the rig ({', '.join(self.body.names[:3])}, ...), which is no "
                 "humanoid: only a take with the same joint names can go onto it. Give each creature its own library."
             )
         source = Rig.detect([motion], joint_map)
-        if self.humanoid and not source.humanoid:
+        if not source.humanoid:
             raise LimbwiseError(
                 "this take is of no humanoid, so it cannot go onto a humanoid rig. Give each creature its own library; "
                 "if it is a humanoid, name its hips, knees, ankles, shoulders, elbows and wrists under `joints` in the "
                 "joint map."
             )
-        if joints and not self.humanoid:
-            source = source._with_joints_of(self, joints)
-        return transfer(motion, source, self)
+        return from_humanoid(motion, source, self)
+
+    def pose(self, rotations: Floats, root: Floats, like: Motion) -> Motion:
+        """A motion on `body`, named and timed like another, from local rotations [frames, len(joints), 3, 3]."""
+        if added := len(self.body) - len(self.joints):
+            rotations = np.concatenate([rotations, unrotated(len(root), added)], axis=1)
+        return Motion.rigid(self.body, rotations, root, like.fps, like.name)
+
+    @property
+    def parents(self) -> list[int]:
+        """The body's parent of each of `joints`."""
+        return list(self.body.parents[: len(self.joints)])
 
     def restore(self, motion: Motion) -> Motion:
         """A motion on `body` on the full skeleton, with the joints that the body leaves out at rest."""
@@ -106,8 +119,8 @@ class Rig:
         rotations, translations = np.tile(skeleton.rest, (frames, 1, 1, 1)), np.tile(skeleton.offsets, (frames, 1, 1))
         # The pelvis hangs from its parent at rest, as every other joint hangs from its parent in the reference pose.
         rest = np.concatenate([world_rotations(skeleton.parents, skeleton.rest), unrotated(1)])
-        above = np.concatenate([rest[[skeleton.parents[joints[0]]]], self.reference[list(self.body.parents[1:])]])
-        rotations[:, joints] = above.mT @ motion.rotations @ self.reference
+        above = np.concatenate([rest[[skeleton.parents[joints[0]]]], self.reference[self.parents[1:]]])
+        rotations[:, joints] = above.mT @ motion.rotations[:, : len(joints)] @ self.reference
         travel = motion.translations[:, 0] - skeleton.rest_positions[joints[0]]
         translations[:, self._carrier] += travel @ rest[skeleton.parents[self._carrier]]
         return Motion(skeleton, rotations, translations, motion.fps, motion.name)
@@ -126,8 +139,8 @@ class Rig:
             joints = list(self.joints)
         else:
             numbers = {names.plain(name): joint for joint, name in enumerate(skeleton.names)}
-            joints = [numbers.get(names.plain(name), -1) for name in self.body.names]
-        hung = [skeleton.parents[joint] for joint in joints[1:]] == [joints[above] for above in self.body.parents[1:]]
+            joints = [numbers.get(names.plain(name), -1) for name in self.body.names[: len(self.joints)]]
+        hung = [skeleton.parents[joint] for joint in joints[1:]] == [joints[above] for above in self.parents[1:]]
         return joints if hung and -1 not in joints else None
 
     def _scale(self, bones: Floats) -> float | None:
@@ -138,27 +151,35 @@ class Rig:
             return 1.0
         return float(size / theirs) if np.linalg.norm(bones * size - own * theirs) < 0.01 * size * theirs else None
 
-    def _on_body(self, motion: Motion, joints: list[int], scale: float) -> Motion:
+    def _right_way_up(self, motion: Motion, joint_map: JointMap | None) -> Motion:
+        """A take that never touches a floor, such as a swim, cannot show its up axis: the rig's then holds for it."""
+        if motion.skeleton.up == self.skeleton.up or (joint_map and joint_map.for_rig(motion.skeleton.names).up):
+            return motion
+        turned = with_up(motion, self.skeleton.up)
+        joints = self._namesakes(turned.skeleton) or []
+        poses = spread(motion, POSES).positions[:, joints]
+        grounded = abs(np.median(poses[..., 1].min(axis=1))) < 0.15 * np.ptp(poses[0], axis=0).max()
+        return turned if not grounded and self._scale(usual_bones(spread(turned, 5))[joints[1:]]) else motion
+
+    def _own(self, motion: Motion, joints: list[int], scale: float) -> Motion:
         rotations, root = motion.rotations[:, joints], motion.translations[:, joints[0]]
         above = joints[0]
         while (above := motion.skeleton.parents[above]) >= 0:
             rotations[:, 0] = motion.rotations[:, above] @ rotations[:, 0]
             root = rotate(motion.rotations[:, above], root) + motion.translations[:, above]
-        frames = np.concatenate([unrotated(1), self.reference[list(self.body.parents[1:])]])
-        return Motion.rigid(self.body, frames @ rotations @ self.reference.mT, root * scale, motion.fps, motion.name)
+        frames = np.concatenate([unrotated(1), self.reference[self.parents[1:]]])
+        return self.pose(frames @ rotations @ self.reference.mT, root * scale, motion)
 
-    def _with_joints_of(self, other: "Rig", joints: list[int]) -> "Rig":
-        """This rig with the body of a creature of its kind, joint for joint; a joint that it left out follows its parent."""
-        reference = other.reference.copy()
-        for place, joint in enumerate(joints):
-            if joint in self.joints:
-                reference[place] = self.reference[self.joints.index(joint)]
-            elif place:
-                reference[place] = reference[other.body.parents[place]] @ self.skeleton.rest[joint]
-        offsets = rotate(reference[list(other.body.parents)], self.skeleton.offsets[joints])
-        offsets[0] = self.body.offsets[0]
-        body = replace(other.body, offsets=offsets)
-        return replace(other, skeleton=self.skeleton, body=body, joints=tuple(joints), reference=reference)
+    def _frames_of_kin(self, motion: Motion, joints: list[int], bones: Floats, joint_map: JointMap | None) -> Floats:
+        """`reference` for a creature of this kind with other bones, whose joints may lay their axes another way."""
+        own = self.skeleton.offsets[list(self.joints[1:])]
+        frames = self.reference.copy()
+        if (bones * own).sum() < 0.95 * np.linalg.norm(bones, axis=1) @ np.linalg.norm(own, axis=1):
+            kin = Rig.detect([motion], joint_map)
+            known = dict(zip(kin.joints, kin.reference, strict=True))
+            for place, (joint, parent) in enumerate(zip(joints, self.parents, strict=True)):
+                frames[place] = known.get(joint, frames[parent] @ motion.skeleton.rest[joint])
+        return frames
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -194,34 +215,3 @@ def _of_commonest_build(takes: list[Motion]) -> list[Motion]:
     alike = gaps <= 0.02 * np.median(np.linalg.norm(bones, axis=-1))
     best = int(np.lexsort((gaps.sum(axis=1), -alike.sum(axis=1)))[0])
     return [takes[best], *(take for place, take in enumerate(takes) if alike[best, place] and place != best)]
-
-
-def _body(survey: Survey, plan: Plan, starts: Floats) -> Skeleton:
-    """The plan's joints in the reference pose, as high above the floor as they stand in the takes."""
-    skeleton, joints = survey.skeleton, plan.joints
-    parents = (-1, *plan.renumber(tuple(skeleton.parents[joint] for joint in joints[1:])))
-    offsets = rotate(plan.reference[[skeleton.parents[joint] for joint in joints]], survey.bones[joints])
-    ends = {place: survey.end(joint) for place, joint in enumerate(joints) if place not in parents}
-    tips = {place: plan.reference[joints[place]] @ end for place, end in ends.items() if end is not None}
-    positions = survey.place(plan.reference)[joints]
-    heights = positions[:, 1] - positions[:, 1].min()
-    lowest = np.split(survey.poses.positions[:, joints, 1].min(axis=1), starts)
-    sole = float(np.median([np.percentile(take, SUPPORT) for take in lowest]))
-    overhang = max([0.0, *(-heights[place] - tip[1] for place, tip in tips.items())])
-    if not 0 <= sole <= overhang + 0.06 * np.ptp(positions, axis=0).max():  # the takes are not on the floor
-        sole = overhang if sole > 0 or sole < -0.05 * heights.max() else 0.0
-    offsets[0] = 0.0, heights[0] + sole, 0.0
-    return Skeleton(
-        tuple(skeleton.names[joint] for joint in joints),
-        parents,
-        offsets,
-        unrotated(len(joints)),
-        {place: tuple(tip.tolist()) for place, tip in tips.items()},
-    )
-
-
-def _is_symmetric(body: Skeleton, anatomy: Anatomy) -> bool:
-    positions, opposite = body.rest_positions, list(anatomy.opposite)
-    hung_alike = all(body.parents[opposite[joint]] == opposite[body.parents[joint]] for joint in range(1, len(body)))
-    error = np.abs(positions[opposite] * (-1, 1, 1) - positions).max()
-    return bool(any(anatomy.sides) and hung_alike and error < 0.1 * np.ptp(positions, axis=0).max())

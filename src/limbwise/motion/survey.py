@@ -75,7 +75,9 @@ class Survey:
         for joint in range(len(counts) - 1, 0, -1):
             counts[self.parents[joint]] += counts[joint]
         named = {joint for joint in range(len(counts)) if self.says(joint, names.HELPER)}
-        return self.ignored | {joint for joint in named if counts[joint] < len(counts) / 2}
+        wanted = self.settings.wanted
+        needed = {step for joint, name in enumerate(self.skeleton.names) if name in wanted for step in self.path(joint)}
+        return self.ignored | {joint for joint in named - needed if counts[joint] < len(counts) / 2}
 
     def find(self, name: str, key: str) -> int:
         return self.settings.find(name, self.skeleton.names, key)
@@ -137,6 +139,17 @@ class Survey:
         path = list(self.path(joint, top))
         vector: Floats = rotate(world[[self.parents[step] for step in path]], self.bones[path]).sum(axis=0)
         return vector
+
+    @cached_property
+    def root(self) -> int:
+        """The first joint that is part of the body, below any that only place it in the world."""
+        root = 0
+        while len(self.children[root]) == 1 and self.children[child := self.children[root][0]]:
+            loose = self.lengths[child] < 1e-3 * self.reach[child] or self.slides[child] > 0.01 * self.reach[child]
+            if not loose and (self.turns[root] or (root > 0 and not self.says(root, names.ROOT))):
+                break
+            root = child
+        return root
 
     @cached_property
     def rest(self) -> Floats:

@@ -4,36 +4,56 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from limbwise.motion.contacts import leg_length
+from limbwise.motion.arrays import Floats
 from limbwise.motion.humanoid import long_bones
 from limbwise.motion.kinematics import local_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate, unit
 
 if TYPE_CHECKING:
-    from limbwise.motion.arrays import Floats
     from limbwise.motion.rig import Rig
 
+Bone = tuple[list[int], int]
+"""The joints that turn a bone, and the joint at its end."""
 
-def transfer(motion: Motion, source: "Rig", target: "Rig") -> Motion:
-    """A take of `source.skeleton` on `target.body`. Both are humanoids, or their bodies match joint for joint."""
+
+def from_humanoid(motion: Motion, source: "Rig", target: "Rig") -> Motion:
+    """A take of `source.skeleton` on `target.body`."""
     joints = list(source.joints)
-    turns, positions = motion.world[:, joints] @ source.reference.mT, motion.positions[:, joints]
-    world = turns[:, _leaders(source, target)] if target.humanoid else turns
-    # Turns alone leave a limb off wherever the reference poses differ or the source's bones slide.
-    bones = list(zip(_bones(source), _bones(target), strict=True))
-    if bones:
-        rest = target.body.rest_positions
-        wanted = np.stack([positions[:, end] - positions[:, turning[0]] for (turning, end), _ in bones], axis=1)
-        spans = np.stack([rest[end] - rest[turning[0]] for _, (turning, end) in bones])
-        swings = _swing(rotate(world[:, [turning[0] for _, (turning, _) in bones]], spans), wanted)
-        for bone, (_, (turning, _)) in enumerate(bones):
-            world[:, turning] = swings[:, bone, None] @ world[:, turning]
-    rotations = local_rotations(target.body.parents, world)
-    return Motion.rigid(target.body, rotations, _root(source, target, positions, world), motion.fps, motion.name)
+    positions = motion.positions[:, joints]
+    world = (motion.world[:, joints] @ source.reference.mT)[:, _leaders(source, target)]
+    _aim(
+        world,
+        target,
+        _long_bones(target),
+        [positions[:, end] - positions[:, bone[0]] for bone, end in _long_bones(source)],
+    )
+    return target.pose(local_rotations(target.parents, world), _root(source, target, positions, world), motion)
 
 
-def _swing(source: "Floats", target: "Floats") -> "Floats":
+def from_kin(motion: Motion, joints: list[int], frames: Floats, target: "Rig") -> Motion:
+    """A take on `target.body`, whose `joints` match it one for one and have these `frames` in the reference pose."""
+    positions, world = motion.positions[:, joints], motion.world[:, joints] @ frames.mT
+    below = target.body.children
+    ends = [end for end, parent in enumerate(target.parents) if parent >= 0 and len(below[parent]) == 1]
+    wanted = positions - positions[:, target.parents]
+    _aim(world, target, [([target.parents[end]], end) for end in ends], [wanted[:, end] for end in ends])
+    legs = [joint for leg in target.anatomy.legs[:2] for joint in leg.chain[1:] if joint < len(joints)]
+    measured = legs or list(range(1, len(joints)))
+    ours, theirs = (np.linalg.norm(bones[..., measured, :], axis=-1).mean() for bones in (target.body.offsets, wanted))
+    return target.pose(local_rotations(target.parents, world), positions[:, 0] * ours / theirs, motion)
+
+
+def _aim(world: Floats, target: "Rig", bones: list[Bone], wanted: list[Floats]) -> None:
+    """Swing each bone along a vector [frames, 3]. Turns alone leave it off where builds differ or joints slide."""
+    rest = target.body.rest_positions
+    for (joints, end), direction in zip(bones, wanted, strict=True):
+        span = rest[end] - rest[joints[0]]
+        if min(np.linalg.norm(span), np.linalg.norm(direction, axis=1).min()) > 1e-5:
+            world[:, joints] = _swing(world[:, joints[0]] @ span, direction)[:, None] @ world[:, joints]
+
+
+def _swing(source: Floats, target: Floats) -> Floats:
     """`between` for directions that are never far apart, at a fraction of its cost: two reflections."""
     target = unit(target)
     middle = unit(unit(source) + target)
@@ -49,7 +69,9 @@ def _leaders(source: "Rig", target: "Rig") -> list[int]:
         theirs = source.parts[part]
         if not theirs or not joints:
             continue
-        if part in ("spine", "neck"):
+        if len(theirs) == len(joints) and part != "pelvis":
+            leaders |= dict(zip(joints, theirs, strict=True))
+        elif part in ("spine", "neck"):
             leaders |= _along(source, target, theirs, joints)
         elif part.endswith(("forearm", "shin", "toes")):  # before any roll joint, where the hinge is
             leaders |= dict.fromkeys(joints, theirs[0])
@@ -66,10 +88,8 @@ def _leaders(source: "Rig", target: "Rig") -> list[int]:
 
 def _along(source: "Rig", target: "Rig", theirs: tuple[int, ...], ours: tuple[int, ...]) -> dict[int, int]:
     """Each bone of a spine or neck follows the source's bone at the same share of the way up."""
-    if len(theirs) == len(ours):
-        return dict(zip(ours, theirs, strict=True))
 
-    def edges(rig: "Rig", joints: tuple[int, ...]) -> "Floats":
+    def edges(rig: "Rig", joints: tuple[int, ...]) -> Floats:
         above = rig.parts["head"] if joints == rig.parts["neck"] else rig.parts["left upper arm"]
         heights = np.maximum.accumulate(rig.body.rest_positions[[*joints, above[0]], 1])
         shares: Floats = (heights - heights[0]) / (heights[-1] - heights[0] + 1e-9)
@@ -80,27 +100,22 @@ def _along(source: "Rig", target: "Rig", theirs: tuple[int, ...], ours: tuple[in
     return {joint: theirs[place] for joint, place in zip(ours, places, strict=True)}
 
 
-def _bones(rig: "Rig") -> list[tuple[list[int], int]]:
-    """The bones that must point as the source's do: the joints that turn each, and the joint at its end."""
-    if not rig.humanoid:
-        return [
-            ([joint], end) for leg in rig.anatomy.legs for joint, end in zip(leg.chain, leg.chain[1:], strict=False)
-        ]
+def _long_bones(rig: "Rig") -> list[Bone]:
     limbs = long_bones(rig.parts, "arm") + long_bones(rig.parts, "leg")
     return [(list(limb[bone]), limb[bone + 1][0]) for limb in limbs for bone in (0, 1)]
 
 
-def _root(source: "Rig", target: "Rig", positions: "Floats", world: "Floats") -> "Floats":
+def _leg_length(rig: "Rig") -> float:
+    rest = rig.body.rest_positions
+    return float(sum(np.linalg.norm(rest[end] - rest[joints[0]]) for joints, end in _long_bones(rig)[4:]))
+
+
+def _root(source: "Rig", target: "Rig", positions: Floats, world: Floats) -> Floats:
     """The pelvis's path that takes the hips as many leg lengths as the source's go, so that planted feet stay put."""
     theirs, ours = source.body.rest_positions, target.body.rest_positions
-    if not target.anatomy.legs:
-        path: Floats = (
-            positions[:, 0] * np.linalg.norm(target.body.offsets[1:]) / np.linalg.norm(source.body.offsets[1:])
-        )
-        return path
-    scale = leg_length(target.body, target.anatomy) / leg_length(source.body, source.anatomy)
-    their_hips, our_hips = ([leg.chain[0] for leg in rig.anatomy.legs[:2]] for rig in (source, target))
+    scale = _leg_length(target) / _leg_length(source)
+    their_hips, our_hips = ([thigh[0] for thigh, *_ in long_bones(rig.parts, "leg")] for rig in (source, target))
     centre = positions[:, their_hips].mean(axis=1) * scale
     centre[:, 1] += ours[our_hips, 1].mean() - scale * theirs[their_hips, 1].mean()
-    path = centre - rotate(world[:, 0], ours[our_hips].mean(axis=0) - ours[0])
+    path: Floats = centre - rotate(world[:, 0], ours[our_hips].mean(axis=0) - ours[0])
     return path
