@@ -13,7 +13,6 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from limbwise.errors import LimbwiseError
-from limbwise.formats.text import read_text
 from limbwise.params import Params
 
 MAX_BYTES = 1 << 20
@@ -23,7 +22,11 @@ def load_params(path: Path) -> Params:
     """Settings that the file leaves out keep their defaults."""
     if path.stat().st_size > MAX_BYTES:
         raise LimbwiseError("is larger than 1 MB, which no file of parameters is. Restore it from git.", path)
-    return _build(Params, _parse(read_text(path), path), path, section=None)
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LimbwiseError("is not UTF-8, the only encoding that DVC reads. Save it as UTF-8.", path) from error
+    return _build(Params, _parse(text, path), path, section=None)
 
 
 def presets() -> dict[str, Any]:

@@ -35,7 +35,7 @@ stages:
     desc: Check takes and captions. Training waits for it.
     cmd: sh .dvc/stage.sh validate
     deps: [.limbwise/code/validate.json, data/normalised]
-    params: [validate]
+    params: [validate, normalise.library, normalise.joint_map]
     outs: [data/validated.json, reports/validation]
 
   limb_mask:
