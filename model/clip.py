@@ -9,6 +9,7 @@ from safetensors import safe_open
 from tqdm import tqdm
 
 from limbwise.errors import LimbwiseError
+from limbwise.model.hardware import autocast
 from limbwise.model.text import TextBank
 
 WEIGHTS = "open_clip_model.safetensors"
@@ -45,16 +46,21 @@ class TextEncoder:
         return len(self.tokenizer.encode(text))
 
     @torch.no_grad()
-    def encode(self, texts: Sequence[str], dtype: torch.dtype = torch.float32, progress: bool = False) -> TextBank:
-        """One pass for each distinct text, among others of its exact length. Tokens past `limit` are cut."""
+    def encode(self, texts: Sequence[str], bulk: bool = False) -> TextBank:
+        """One pass for each distinct text, among others of its exact length. Tokens past `limit` are cut.
+
+        `bulk` is for a library's captions: the fastest precision, half-size features and a progress bar.
+        """
+        dtype = torch.float16 if bulk else torch.float32
         groups: dict[int, dict[str, list[int]]] = defaultdict(dict)
         for text in dict.fromkeys(texts):
             ids = [self.tokenizer.sot_token_id, *self.tokenizer.encode(text)[: self.limit], self.tokenizer.eot_token_id]
             groups[len(ids)][text] = ids
         batches = [batch for group in groups.values() for batch in torch.tensor(list(group.values())).split(BATCH)]
         words, sentences = [], []
-        for batch in tqdm(batches, desc="CLIP", unit="batch", mininterval=1, disable=not progress):
-            sentence, tokens = self.tower(batch.to(self.device))
+        for batch in tqdm(batches, desc="CLIP", unit="batch", mininterval=1, disable=not bulk):
+            with autocast(self.device, "auto" if bulk else "float32"):
+                sentence, tokens = self.tower(batch.to(self.device))
             sentences.append(sentence.to("cpu", dtype))
             words.append(tokens[:, 1:].flatten(0, 1).to("cpu", dtype))  # the start mark is the same in every text
         lengths = torch.tensor([length - 1 for length, group in groups.items() for _ in group])

@@ -1,11 +1,9 @@
 """CLIP's word and sentence features, once for each distinct caption."""
 
-import torch
-
 from limbwise.atomic import replacing
 from limbwise.folder import open_part, save_part
 from limbwise.model.clip import TextEncoder
-from limbwise.model.hardware import autocast, pick_device
+from limbwise.model.hardware import pick_device
 from limbwise.model.text import TextBank
 from limbwise.params import Params
 from limbwise.tasks.dataset import Dataset
@@ -17,8 +15,7 @@ from limbwise.workspace import Workspace
 def embed_text(workspace: Workspace, params: Params) -> Outcome:
     captions = sorted(set(Dataset(workspace.normalised).captions["caption"]))
     encoder = TextEncoder(params.embed_text.encoder, pick_device("auto"))
-    with autocast(encoder.device):
-        bank = encoder.encode(captions, torch.float16, progress=True)
+    bank = encoder.encode(captions, bulk=True)
     with replacing(workspace.text) as draft:
         save_part(draft, "text", {"encoder": params.embed_text.encoder, "captions": bank.texts}, bank.tensors())
     summary = f"{len(captions)} distinct captions"
