@@ -55,6 +55,7 @@ SAVED = {
     "title": 'Captions of the "spring shoot,,,,\n\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,,,\n  \n"),
     "padding": CLEAN.replace(",", " , ").replace("walks , ", "walks,"),
+    "control characters": CLEAN.replace("crème", "crème\0"),
     "backslashes": CLEAN.replace("walks/", ".\\walks\\"),
     "absolute path": CLEAN.replace("walks/", "D:\\mocap\\walks\\"),
     "no folder": CLEAN.replace("walks/", ""),

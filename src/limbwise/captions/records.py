@@ -1,5 +1,6 @@
 """Captions, and what is wrong with them."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,5 +62,6 @@ class Found:
 
 
 def tidy(text: str) -> str:
-    """One line with single spaces and composed accents."""
+    """One line with single spaces, composed accents and no control characters."""
+    text = re.sub(r"[\x00-\x1f\x7f\ufeff]", " ", text)
     return " ".join(unicodedata.normalize("NFC", text).split())
