@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -72,8 +71,8 @@ def normalise(workspace: Workspace, params: Params) -> Outcome:
 def _captions(verdict: Verdict, fps: float, mirror: bool) -> pd.DataFrame:
     table = verdict.captions.merge(verdict.takes[["take", "split", "frames"]], on="take")
     whole = table["last"] >= table["seconds"] - 1e-6
-    end = np.minimum((table["last"] * fps).round(), table["frames"]).mask(whole, table["frames"])
-    start = np.minimum((table["first"] * fps).round(), end - 1)
+    end = (table["last"] * fps).round().clip(upper=table["frames"]).mask(whole, table["frames"])
+    start = (table["first"] * fps).round().clip(upper=end - 1)
     table = table.assign(start=start, end=end, mirrored=False, tagged=table["tagged"].where(table["tagged"] != ""))
     if not mirror:
         return table

@@ -15,7 +15,7 @@ from limbwise.motion.codec import Codec
 
 EVEN, ODD = 9, 4
 """The first numbers are the same for a take's mirror image; the rest change sign."""
-SAME = 10
+SAME = 15
 """Copies of a take differ by no more than this in each number."""
 
 

@@ -82,8 +82,7 @@ class Intake:
             take,
             lead=lead,
             seconds=float(motion.seconds),
-            **measures.activity(motion.positions, motion.fps, lead),
-            **measures.of_source(motion, lead),
+            **measures.of_source(motion, self.codec.rig if self.codec else None, lead),
         )
         if self.codec is None:
             return replace(take, misfit="the library gives no rig to put it on"), None
@@ -115,7 +114,7 @@ def _with_features(take: Take, features: Floats, codec: Codec) -> Result:
     features = np.ascontiguousarray(features, dtype=np.float32)
     if not np.isfinite(features).all():
         return replace(take, misfit="it has values that are not finite once it is on the rig"), None
-    measured = measures.of_body(codec.positions(features), codec.rig.body.names, codec.fps, take.lead)
+    measured = measures.of_body(codec.positions(features), codec.rig, codec.fps, take.lead)
     digest = hashlib.sha256(features.data).hexdigest()[:16]
     return replace(
         take, frames=len(features), digest=digest, fingerprint=fingerprint(features, codec), **measured

@@ -44,14 +44,18 @@ def by_pandas(table: pd.DataFrame, limit: Limit) -> list[int]:
 
 
 def by_great_expectations(table: pd.DataFrame, limit: Limit) -> list[int]:
-    from great_expectations import expectations as expect  # takes seconds to import, which `normalise` is spared
+    # These take seconds to import, which `normalise` is spared.
+    from great_expectations.expectations.core.expect_column_value_lengths_to_equal import (
+        ExpectColumnValueLengthsToEqual,
+    )
+    from great_expectations.expectations.core.expect_column_values_to_be_between import ExpectColumnValuesToBeBetween
 
     from limbwise.library.expectations import check
 
     expectation = (
-        expect.ExpectColumnValueLengthsToEqual(column=limit.column, value=0)
+        ExpectColumnValueLengthsToEqual(column=limit.column, value=0)
         if limit.is_text
-        else expect.ExpectColumnValuesToBeBetween(column=limit.column, min_value=limit.low, max_value=limit.high)
+        else ExpectColumnValuesToBeBetween(column=limit.column, min_value=limit.low, max_value=limit.high)
     )
     return [row for failure in check(table[[limit.column]], [expectation]) for row in failure.rows]
 

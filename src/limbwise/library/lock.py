@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from limbwise.atomic import write_text
+from limbwise.captions.records import SPLITS
 from limbwise.errors import LimbwiseError
+from limbwise.library.fingerprint import EVEN, ODD
 from limbwise.library.scan import Source
 from limbwise.motion.rig import Rig
 
@@ -44,6 +46,9 @@ class Lock:
             if stored["version"] != VERSION:
                 raise ValueError("it is of another version of Limbwise")
             takes = {take: Known(*known) for take, known in stored["takes"].items()}
+            for take, known in takes.items():
+                if known.split not in SPLITS or len(known.fingerprint) != EVEN + ODD:
+                    raise ValueError(f"the line of {take} is damaged")
             return cls(stored["library"], stored["choice"], stored["rig"] and Rig.from_dict(stored["rig"]), takes)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise LimbwiseError(

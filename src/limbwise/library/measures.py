@@ -3,22 +3,20 @@
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from limbwise.motion.arrays import Floats
 from limbwise.motion.motion import Motion
+from limbwise.motion.rig import Rig, signature
 from limbwise.motion.skeleton import Skeleton
 
 Measures = dict[str, Any]
 
 
 def body_size(positions: Floats) -> float:
-    """About a person's height or an animal's length, from positions [frames, joints, 3] of any skeleton.
-
-    Percentiles keep a root that stays behind at the origin, or a prop, from counting.
-    """
-    sample = positions[:: max(1, len(positions) // 8)]
-    reach = np.linalg.norm(sample - np.median(sample, axis=1, keepdims=True), axis=-1)
-    return max(2 * float(np.median(np.percentile(reach, 90, axis=1))), 1e-6)
+    """The usual diagonal of the box around positions [frames, joints, 3]: about a person's height."""
+    sample = positions[:: max(1, len(positions) // 32)]
+    return max(float(np.median(np.linalg.norm(np.ptp(sample, axis=1), axis=-1))), 1e-6)
 
 
 def broken(*arrays: Floats) -> Measures:
@@ -41,17 +39,23 @@ def activity(positions: Floats, fps: float, lead: float) -> Measures:
     }
 
 
-def of_source(motion: Motion, lead: float) -> Measures:
-    """The faults that normalising would blur or hide, from a take on its own skeleton at its own rate."""
+def of_source(motion: Motion, rig: Rig | None, lead: float) -> Measures:
+    """What normalising would blur or hide, from a take on its own skeleton at its own rate."""
     positions, skeleton = motion.positions, motion.skeleton
-    size = body_size(positions)
-    bones = _bones(skeleton)
-    jumps = _surprise(positions[:, bones].mean(axis=1))
+    pelvis, bones = _body(skeleton)
+    feet = bones
+    if rig and signature(skeleton) == signature(rig.skeleton):  # then helpers, props and tails can be told apart
+        joints = {name: joint for joint, name in enumerate(skeleton.names)}
+        bones = [joints[name] for name in rig.body.names[1:] if name in joints] or bones
+        feet = [joints[name] for name in _feet(rig) if name in joints] or bones
+    body = positions[:, [pelvis, *bones]]
+    size, jumps = body_size(body), _surprise(positions[:, pelvis])
     lengths = np.linalg.norm(motion.translations[:, bones], axis=-1)
     worst = int(np.ptp(lengths, axis=0).argmax())
     changes = np.abs(lengths[:, worst] - np.median(lengths[:, worst]))
-    heights = positions[:, bones, 1].min(axis=1)
+    heights = positions[:, feet, 1].min(axis=1)
     return {
+        **activity(body, motion.fps, lead),
         "jump": float(jumps.max() / size),
         "jump_at": lead + float((jumps.argmax() + 1) / motion.fps),
         "stretch": float(np.ptp(lengths[:, worst]) / size),
@@ -62,7 +66,7 @@ def of_source(motion: Motion, lead: float) -> Measures:
     }
 
 
-def of_body(positions: Floats, names: tuple[str, ...], fps: float, lead: float) -> Measures:
+def of_body(positions: Floats, rig: Rig, fps: float, lead: float) -> Measures:
     """Faults of what the model would learn: world positions [frames, joints, 3] of the normalised take."""
     size = body_size(positions)
     pops = _surprise(positions - positions[:, :1])
@@ -70,26 +74,31 @@ def of_body(positions: Floats, names: tuple[str, ...], fps: float, lead: float) 
     return {
         "pop": float(pops.max() / size),
         "pop_at": lead + float((step + 1) / fps),
-        "pop_joint": names[joint],
-        "sunk": float(-positions[..., 1].min() / size),
+        "pop_joint": rig.body.names[joint],
+        "sunk": float(-positions[:, list(rig.anatomy.contacts) or slice(None), 1].min() / size),
     }
 
 
 def _surprise(points: Floats) -> Floats:
     """[frames - 1, ...]: how far each step of points [frames, ..., 3] is from both the step before and the one after.
 
-    Fast movement scores low, since its steps resemble a neighbour; a jump scores its whole length.
+    A jump scores its whole length. A step amid others nearly as long, as of a whipping tail, scores nothing.
     """
     steps = np.diff(points, axis=0)
     if len(steps) < 2:
         return np.zeros((1, *points.shape[1:-1]))
     changes = np.linalg.norm(np.diff(steps, axis=0), axis=-1)
-    surprise: Floats = np.minimum(np.concatenate([changes[:1], changes]), np.concatenate([changes, changes[-1:]]))
-    return surprise
+    surprise = np.minimum(np.concatenate([changes[:1], changes]), np.concatenate([changes, changes[-1:]]))
+    usual = median_filter(np.linalg.norm(steps, axis=-1), 7, mode="mirror", axes=(0,))
+    return np.where(surprise > 4 * usual, surprise, 0.0)
 
 
-def _bones(skeleton: Skeleton) -> list[int]:
-    """The joints below the first fork into limbs. Those above it carry the body about, so their offsets may change."""
+def _feet(rig: Rig) -> list[str]:
+    return [rig.body.names[joint] for joint in rig.anatomy.contacts]
+
+
+def _body(skeleton: Skeleton) -> tuple[int, list[int]]:
+    """The first joint that forks into limbs, and those below it. The ones above only carry the body about."""
     depth = [1] * len(skeleton)
     for joint in range(len(skeleton) - 1, 0, -1):
         depth[skeleton.parents[joint]] = max(depth[skeleton.parents[joint]], depth[joint] + 1)
@@ -100,4 +109,4 @@ def _bones(skeleton: Skeleton) -> list[int]:
     for joint, parent in enumerate(skeleton.parents):
         if parent in below:
             below.add(joint)
-    return sorted(below - {fork}) or [fork]
+    return fork, sorted(below - {fork}) or [fork]

@@ -60,8 +60,8 @@ def segment_colours(rig: Rig) -> dict[str, str]:
 def skeleton_views(rig: Rig) -> dict[str, list[tuple[float, float, float, float, str, str]]]:
     """For each view, the bones of the rest pose in a square of side 100: both ends, the colour and the joint's name."""
     body, colours = rig.body, segment_colours(rig)
-    # Limbs come last, so that a joint which they share with the trunk takes their colour.
-    colour = {joint: colours[name] for name, joints in rig.anatomy.segments.items() for joint in joints}
+    # A joint that a limb shares with the trunk takes the trunk's colour, which comes first.
+    colour = {joint: colours[name] for name, joints in reversed(rig.anatomy.segments.items()) for joint in joints}
     points = body.rest_positions - (body.rest_positions.min(axis=0) + body.rest_positions.max(axis=0)) / 2
     points = points * 92 / max(float(np.ptp(points, axis=0).max()), 1e-6)
     flat = {"Front": points[:, [0, 1]] * (1, -1)} if rig.humanoid else {"Above": points[:, [2, 0]] * (1, -1)}

@@ -28,7 +28,7 @@ from limbwise.motion.joint_map import JointMap
 from limbwise.motion.rig import Rig
 from limbwise.params.library import NormaliseParams
 
-COMPARISONS = {"split": "", "depth": 0.0, "copy_of": "", "leaks_to": "", "captions": 0}
+COMPARISONS: dict[str, str | float] = {"split": "", "depth": 0.0, "copy_of": "", "leaks_to": "", "captions": 0}
 """The columns that only usable takes get, with what the others hold in them."""
 
 
@@ -111,7 +111,7 @@ def _intake(settings: NormaliseParams, root: Path, sources: Sequence[Source], ri
         rig = load_rig(str(file) if split_clip(file)[0].exists() else settings.skeleton, joint_map)
     rig = rig or commonest_rig(sources, joint_map)
     # Through the form that the lock stores, so that the first run gives the same bytes as every later one.
-    return Intake(rig and RotationCodec(Rig.from_dict(rig.to_dict()), settings.fps), joint_map)
+    return Intake(RotationCodec(Rig.from_dict(rig.to_dict()), settings.fps) if rig else None, joint_map)
 
 
 def _split(

@@ -14,7 +14,7 @@ from limbwise.library.fingerprint import EVEN, SAME, clusters, components
 from limbwise.library.lock import Known
 
 TENTHS = ("train",) * 8 + ("val", "test")
-ALIKE = 20 * SAME
+ALIKE = 10 * SAME
 """A new take this near to one that has gone is that take, exported again through another rig or at another rate."""
 
 
@@ -91,7 +91,8 @@ def _nearest(members: Sequence[Member], known: Mapping[str, Known], within: int)
         return {}
     names = list(known)
     tree = KDTree([entry.fingerprint for entry in known.values()])
-    distances, rows = tree.query([member.fingerprint for member in members], p=np.inf, distance_upper_bound=within + 1)
+    prints = np.array([member.fingerprint for member in members])
+    distances, rows = tree.query(prints, p=np.inf, distance_upper_bound=within + 1)
     found = {}
     for member, distance, row in zip(members, np.ravel(distances), np.ravel(rows), strict=True):
         if distance <= within:

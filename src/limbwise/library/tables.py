@@ -15,7 +15,7 @@ from limbwise.captions.records import Kind
 from limbwise.library.fingerprint import clusters
 from limbwise.library.rules import STILL
 from limbwise.library.scan import Source
-from limbwise.library.take import Take
+from limbwise.library.take import MIN_SECONDS, Take
 
 POSE_SECONDS = 1.0
 """Stillness for longer is a frozen take, unless its name says that it is a pose."""
@@ -42,8 +42,13 @@ def takes_table(found: Mapping[Source, Sequence[Take]], library: Path) -> pd.Dat
             )
     table = pd.DataFrame(rows)
     named = table["take"].str.rsplit("/", n=1).str[-1].map(lambda name: bool(re.search(POSE_NAME, name)))
-    still = (table["movement"] < STILL) & (named | (table["seconds"] <= POSE_SECONDS))
-    return table.assign(posed=(still | (table["source_frames"] == 1)).astype(int))
+    still, seconds = table["movement"] < STILL, table["seconds"]
+    posed = (
+        (table["source_frames"] == 1)
+        | (still & (seconds <= POSE_SECONDS))
+        | (named & (still | (seconds < MIN_SECONDS)))
+    )
+    return table.assign(posed=posed.astype(int))
 
 
 def compare(takes: pd.DataFrame, families: Sequence[int]) -> pd.DataFrame:

@@ -53,8 +53,8 @@ class Verdict:
             return self.lack
         if self.bad_share > max_bad_share:
             return (
-                f"{self.bad_share:.1%} of the takes are set aside, and {100 * max_bad_share:g}% may be. "
-                "Mend or remove them, or raise validate.max_bad_share."
+                f"{self.bad_share:.1%} of the takes are set aside, over the limit of {100 * max_bad_share:g}%. "
+                "Mend or remove them, or raise the limit (validate.max_bad_share)."
             )
         training = self.takes.loc[self.takes["split"] == "train", "take"]
         if self.survey.origin and not self.captions["take"].isin(training).any():

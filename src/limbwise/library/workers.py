@@ -1,16 +1,18 @@
 """Running the intake over a library: from the cache where possible, and otherwise on every core."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import BrokenExecutor
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
+from limbwise.errors import LimbwiseError
 from limbwise.library.intake import Intake
 from limbwise.library.scan import Source
 from limbwise.library.take import Take
 
 CHUNK = 8
-"""Files in a worker's turn."""
+"""The most files in a worker's turn."""
 BYTES_PER_WORKER = 10_000_000
 """A process takes about as long to start as this much takes to read."""
 
@@ -19,7 +21,8 @@ def read_all(sources: Sequence[Source], intake: Intake) -> dict[Source, list[Tak
     """The takes of each source, in order."""
     found = {source: takes for source in sources if intake.cache and (takes := intake.cache.takes(source))}
     missing = [source for source in sources if source not in found]
-    chunks = [missing[start : start + CHUNK] for start in range(0, len(missing), CHUNK)]
+    step = min(CHUNK, len(missing) // (4 * cpu_count()) + 1)
+    chunks = [missing[start : start + step] for start in range(0, len(missing), step)]
     size = sum(source.path.stat().st_size for source in missing if source.digest)
     workers = max(1, min(cpu_count(), len(chunks), size // BYTES_PER_WORKER))
     with (
@@ -28,7 +31,11 @@ def read_all(sources: Sequence[Source], intake: Intake) -> dict[Source, list[Tak
     ):
         run = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         results: Iterable[list[list[Take]]] = run(delayed(intake.only(chunk))(chunk) for chunk in chunks)
-        for chunk, takes_by_source in zip(chunks, results, strict=True):
-            found.update(zip(chunk, takes_by_source, strict=True))
-            progress.update(len(chunk))
+        try:
+            for chunk, takes_by_source in zip(chunks, results, strict=True):
+                found.update(zip(chunk, takes_by_source, strict=True))
+                progress.update(len(chunk))
+        except BrokenExecutor as error:
+            reason = "A worker was killed, probably for lack of memory. Set LOKY_MAX_CPU_COUNT to use fewer at once."
+            raise LimbwiseError(reason) from error
     return {source: found[source] for source in sources}
