@@ -4,6 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from limbwise.motion.guo_features import HUMANML3D
+from limbwise.motion.guo_rig import measure_rig
+from limbwise.motion.motion import Motion
+from limbwise.motion.rotations import about
+from limbwise.motion.smpl import smpl_skeleton
+
 
 def reader_shapes(width, hidden, size):
     shapes = {"hidden": (2, 1, hidden)}
@@ -46,3 +52,21 @@ def write_guo_folder(folder):
 @pytest.fixture
 def guo_folder(tmp_path):
     return write_guo_folder(tmp_path / "t2m")
+
+
+@pytest.fixture(scope="session")
+def rig():
+    return measure_rig(smpl_skeleton().rest_positions[None], HUMANML3D)
+
+
+@pytest.fixture(scope="session")
+def glide(rig):
+    """`glide(speed, drift, lift)`: a synthetic figure that slides along, in m/s, with its left arm raised by radians."""
+
+    def make(speed=0.0, drift=0.0, lift=0.0, frames=40):
+        rotations = np.tile(np.eye(3), (frames, len(rig.body), 1, 1))
+        rotations[:, rig.body.names.index("left_shoulder")] = about(2, np.array(lift, float))
+        root = rig.body.offsets[0] + np.arange(frames)[:, None] / 20 * [drift, 0, speed]
+        return Motion.rigid(rig.body, rotations, root, 20.0)
+
+    return make

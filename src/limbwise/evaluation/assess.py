@@ -42,7 +42,7 @@ def assess(
 ) -> Assessment:
     """Measure a model on `params.split` of the library's `clips`."""
     rng = np.random.default_rng(params.seed)
-    held_out = [clip for clip in clips if clip.split == params.split and clip.end - clip.start > 1]
+    held_out = [clip for clip in clips if clip.split == params.split]
     if held_out:
         pairs = draw_pairs(held_out, read, params.max_pairs, params.seed)
     else:
