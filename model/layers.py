@@ -67,8 +67,11 @@ class Block(nn.Module):
             causal = causal and cache.length == 0
             answers = cache.append(answers)
         query = self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        keys, values = answers.unbind()
-        attended = functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
+        with torch.autocast("cpu", enabled=False):  # on a CPU the bfloat16 kernel trains 20 times slower
+            if query.is_cpu:
+                query, answers = query.float(), answers.float()
+            keys, values = answers.unbind()
+            attended = functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
         x = x + self.out(attended.transpose(1, 2).flatten(2))
         return x + self.feed_forward(x)  # type: ignore[no-any-return]
 
