@@ -72,7 +72,7 @@ def animate(joints, bends, path, *, rest="standing", names=None, tips=None):
     return Motion.rigid(skeleton, rotations, path + places[0], FPS)
 
 
-def human(*, trunk=None, side=None, scale=1.0, frames=60, pelvis=None, **layout):
+def human(*, trunk=None, side=None, scale=1.0, frames=60, pelvis=None, wrist=0.0, **layout):
     """A stride with flat feet, the arms swinging and the left forearm and hand turning."""
     merged = {**SIDE, **(side or {})}
     ordered = {}
@@ -93,6 +93,7 @@ def human(*, trunk=None, side=None, scale=1.0, frames=60, pelvis=None, **layout)
             f"{word} elbow": about(1, -sign * (0.8 + 0.3 * wave)),
         }
     bends["left wrist"] = about(0, 0.5 * wave)
+    bends["right wrist"] = about(2, np.full(frames, wrist))
     return animate(joints, bends, np.outer(time, (0, 0, scale)) - (0, 0.01 * scale, 0), **layout)
 
 

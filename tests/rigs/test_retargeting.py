@@ -126,3 +126,9 @@ def test_a_real_dog_and_fox_have_their_limbs(mocap):
         assert list(rig.anatomy.segments) == ["torso", *legs, "head", "tail"]
         assert rig.symmetric
         assert not [name for name in rig.body.names if name.startswith(("Dog_", "Bip01", "Ear"))]
+
+
+def test_a_hand_that_is_held_bent_stays_bent_on_a_rig_without_a_rest_pose(make):
+    source, truth = (make.human(rest=rest, wrist=1.0) for rest in ("bones", "standing"))
+    hand = truth.skeleton.names.index("right wrist")
+    assert degrees_apart(retarget(source, Rig.detect([truth])).world[:, hand], truth.world[:, hand]).max() < 1

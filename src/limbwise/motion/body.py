@@ -33,7 +33,7 @@ def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, 
 
 
 def _standing(body: Skeleton, level: float) -> Skeleton:
-    """The body with its lowest joint at the `level` seen in the takes, unless that shows them not to be on the floor."""
+    """The body with its lowest joint at the `level` seen in the takes, unless those are off the floor."""
     size = np.ptp(body.rest_positions, axis=0).max()
     heights = body.rest_positions[:, 1] - body.rest_positions[:, 1].min()
     overhang = max([0.0, *(-heights[joint] - tip[1] for joint, tip in body.tips.items())])

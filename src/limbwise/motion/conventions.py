@@ -85,7 +85,7 @@ def _up(survey: Survey, pairs: list[Pair], parts: Parts | None) -> str:
 
     def upright(points: Floats) -> Floats:
         rising = points[..., tops, :].mean(axis=-2) - points[..., feet, :].mean(axis=-2)
-        return np.maximum(rotations.unit(rising) @ axes.T, 0) ** 2
+        return np.asarray(np.maximum(rotations.unit(rising) @ axes.T, 0) ** 2)
 
     tips = np.zeros_like(survey.bones)  # a spider's feet may be no more than the ends of its last bones
     tips[feet] = [survey.skeleton.tips.get(foot, (0, 0, 0)) for foot in feet]

@@ -27,7 +27,9 @@ def find_joints(survey: Survey, pairs: list[Pair]) -> list[int]:
             if not (pairs and survey.says(joint, names.HEAD)):  # what hangs from the head is the face
                 pending.extend(survey.children[joint])
     # A root that only holds the body and some helpers is left out; one that swings a bone to the body is not.
-    pelvis = survey.fork(joints) if pairs and survey.slides[survey.path(joints[0], root)[0]] > 1e-6 else root
+    pelvis = survey.fork(joints) if pairs else root
+    if pelvis != root and survey.slides[below := survey.path(pelvis, root)[0]] < 1e-6 < survey.lengths[below]:
+        pelvis = root
     return sorted({pelvis}.union(*(survey.path(joint, pelvis) for joint in joints)))
 
 
@@ -77,11 +79,11 @@ def from_hip(survey: Survey, chain: Chain) -> Chain:
 def find_limbs(survey: Survey, pairs: list[Pair], world: Floats) -> tuple[dict[str, Chain], list[Leg]]:
     """The paired limbs by name, hind first, and those of them that reach the floor in the reference pose."""
     positions = survey.place(world)
-    heights = positions[:, 1].tolist()
+    heights: list[float] = positions[:, 1].tolist()
 
     def lowest(chain: Chain) -> float:
         tip = survey.skeleton.tips.get(chain[-1], (0.0, 0.0, 0.0))
-        return min(heights[chain[-1]] + float(world[chain[-1], 1] @ tip), *(heights[joint] for joint in chain[-2:]))
+        return min([heights[chain[-1]] + float(world[chain[-1], 1] @ tip), *(heights[joint] for joint in chain[-2:])])
 
     floor = min((lowest(pair.left) for pair in pairs), default=0.0)
     pairs = sorted(pairs, key=lambda pair: positions[list(pair.left[:2]), 2].mean())

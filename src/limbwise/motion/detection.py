@@ -63,7 +63,7 @@ def _humanoid(survey: Survey, parts: Parts, sided: bool) -> Plan:
     parts = humanoid.settle_sides(survey, parts, sided)
     pelvis, *hips = parts["pelvis"]
     segments = {"torso": parts["spine"] + parts["neck"] + parts["head"]}
-    legs, twins = [], {}
+    legs, twins = [], dict[int, int]()
     for limb, carrier in (("arm", parts["spine"][-1:]), ("leg", tuple(hips))):
         for side in SIDES:
             joints = tuple(chain(*(parts[f"{side} {part}"] for part in LIMB_PARTS[limb])))

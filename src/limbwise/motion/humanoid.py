@@ -50,7 +50,7 @@ def find_parts(survey: Survey, pairs: list[Pair]) -> Parts | None:
 
 
 def _arms_and_legs(survey: Survey, pairs: list[Pair], roles: dict[str, int]) -> dict[str, Pair] | None:
-    chosen = {}
+    chosen: dict[str, Pair] = {}
     for limb, pattern in (("leg", names.LEG), ("arm", names.ARM)):
         stated = {joint for role, joint in roles.items() if role.partition("_")[2] in LIMB_ROLES[limb]}
         holders = [p for p in pairs if stated.intersection(survey.below(p.left[0]) + survey.below(p.right[0]))]
@@ -117,7 +117,7 @@ def _hinge(survey: Survey, limb: str, chain: Chain, pair: Pair, stated: list[int
         strange = sum(twist_free[place] != twist_free[place - 1] or "." not in name(place) for place in skipped)
         # A collar bone starts near the midline, and an upper arm does not.
         wide = min(1.0, widths[min(top, len(widths) - 1)] / ((0.3 if limb == "leg" else 0.8) * upper) + 0.05)
-        return float(min(upper, lower) * straight * 0.7**strange * wide)
+        return float(min(upper, lower) * straight * 0.82**strange * wide)
 
     def name(place: int) -> str:
         return survey.skeleton.names[chain[place]]
@@ -148,7 +148,8 @@ def _neck(survey: Survey, chest: int, pairs: list[Pair], head: int | None) -> Ch
     neck = [survey.first(branches, names.NECK) or max(branches, key=survey.extent)]
     while len(following := survey.children[neck[-1]]) == 1 and not survey.is_marker(following[0]):
         neck.append(following[0])
-    return tuple(neck)
+    crown = len(neck) > 2 and survey.reach[neck[-1]] < survey.lengths[neck[-1]] > 1.3 * survey.lengths[neck[-2]]
+    return tuple(neck[:-1] if crown and not survey.says(neck[-1], names.NECK) else neck)
 
 
 def _stands_like_a_human(survey: Survey, parts: Parts, limbs: list[Pair]) -> bool:

@@ -83,7 +83,8 @@ def _pairs_of(survey: Survey, twins: dict[int, int], free: set[int]) -> list[Pai
 def _across(survey: Survey, pair: Pair) -> Floats:
     """From the right limb to the left one, in the mean pose."""
     positions = survey.place(survey.mean)
-    return unit(positions[list(pair.left[:2])].mean(axis=0) - positions[list(pair.right[:2])].mean(axis=0))
+    across: Floats = unit(positions[list(pair.left[:2])].mean(axis=0) - positions[list(pair.right[:2])].mean(axis=0))
+    return across
 
 
 def _by_shape(survey: Survey, free: set[int], known: list[Pair]) -> list[Pair]:

@@ -13,7 +13,7 @@ from limbwise.motion.humanoid import SIDES, Parts, long_bones
 from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.limbs import Pair, is_symmetric
 from limbwise.motion.rotations import about, between, from_vectors, rotate, unit
-from limbwise.motion.survey import Survey, mean_rotation
+from limbwise.motion.survey import Chain, Survey, mean_rotation
 
 X, Y, Z = np.eye(3)
 MIRROR = np.diag([-1.0, 1.0, 1.0])
@@ -35,50 +35,64 @@ def _upright(left: Floats, up: Floats) -> Floats:
     return np.stack([unit(left), np.cross(forward, unit(left)), forward])
 
 
+def _turn(survey: Survey, world: Floats, joint: int, rotation: Floats) -> None:
+    below = survey.below(joint)
+    world[below] = rotation @ world[below]
+
+
+def _square(survey: Survey, world: Floats, joint: int, degrees: float) -> None:
+    _turn(survey, world, joint, _squared(world[joint], degrees) @ world[joint].T)
+
+
+def _aim(survey: Survey, world: Floats, joint: int, end: int, direction: Floats) -> None:
+    _turn(survey, world, joint, between(survey.span(world, joint, end), direction))
+
+
 def humanoid_reference(survey: Survey, parts: Parts) -> Floats:
     """World rotations [joints, 3, 3] of a T-pose with straight limbs and flat feet."""
     rest = _standing_rest(survey, parts)
     world = _squared_mean(survey, parts) if rest is None else rest.copy()
-
-    def turn(joint: int, rotation: Floats) -> None:
-        below = survey.below(joint)
-        world[below] = rotation @ world[below]
-
-    def square(joint: int, degrees: float) -> None:
-        turn(joint, _squared(world[joint], degrees) @ world[joint].T)
-
     for limb, directions, bend in (("arm", (X, -X), Z), ("leg", (-Y, -Y), -Z)):
         limbs = list(zip(long_bones(parts, limb), directions, strict=True))
-        for (upper, lower, end), direction in limbs:
-            turn(upper[0], between(survey.span(world, upper[0], lower[0]), direction))
-            turn(lower[0], between(survey.span(world, lower[0], end[0]), direction))
+        for (upper, lower, end), way in limbs:
+            _aim(survey, world, upper[0], lower[0], way)
+            _aim(survey, world, lower[0], end[0], way)
         left, right = (
             _bend(survey, world, upper[-1], lower[0], end[0], way, bend) for (upper, lower, end), way in limbs
         )
+        if rest is None:
+            for (bones, way), evidence in zip(limbs, (left, right), strict=True):
+                _turn(survey, world, bones[0][0], from_vectors(way * np.angle(evidence + 0.005)))
+                _square_limb(survey, world, bones, way, hand=limb == "arm")
         # A rest pose is taken to be symmetric and, short of clear evidence, hinged as usual.
-        shared = np.angle(left + np.conj(right) + 0.04)
-        twists = (np.angle(left + 0.005), np.angle(right + 0.005)) if rest is None else (shared, -shared)
-        for ((upper, lower, end), direction), twist in zip(limbs, twists, strict=True):
-            if rest is None or abs(twist) > np.radians(10):
-                turn(upper[0], from_vectors(direction * twist))
-            if rest is None:
-                for top, bottom in ((upper, lower), (lower, end)):
-                    for joint in top:
-                        square(joint, 30 if top is upper else 45)
-                    turn(top[0], between(survey.span(world, top[0], bottom[0]), direction))
-                for joint in end if limb == "arm" else ():
-                    square(joint, 60)
+        elif abs(twist := np.angle(left + np.conj(right) + 0.04)) > np.radians(10):
+            for ((upper, *_), way), sign in zip(limbs, (1, -1), strict=True):
+                _turn(survey, world, upper[0], from_vectors(way * sign * twist))
     pitch = _foot_pitch(survey, parts)
     for side, (thigh, _, (foot,)) in zip(SIDES, long_bones(parts, "leg"), strict=True):
         if rest is not None:
-            turn(foot, _unsplayed(survey.span(rest, thigh[0], foot)) @ rest[foot] @ world[foot].T)
+            _turn(survey, world, foot, _unsplayed(survey.span(rest, thigh[0], foot)) @ rest[foot] @ world[foot].T)
         elif (toe := survey.end(foot)) is None:
-            square(foot, 45)
+            _square(survey, world, foot, 45)
         else:
-            turn(foot, _flat_foot(world[foot], toe, pitch) @ world[foot].T)
+            _turn(survey, world, foot, _flat_foot(world[foot], toe, pitch) @ world[foot].T)
             for joint in parts[f"{side} toes"]:
-                square(joint, 45)
+                _square(survey, world, joint, 45)
     return world
+
+
+def _square_limb(survey: Survey, world: Floats, bones: tuple[Chain, Chain, Chain], way: Floats, hand: bool) -> None:
+    """Take the performer's habits out of a limb that was straightened from its mean pose."""
+    upper, lower, end = bones
+    for joints, following, degrees in (upper, lower, 30), (lower, end, 45):
+        for joint in joints:
+            _square(survey, world, joint, degrees)
+        _aim(survey, world, joints[0], following[0], way)
+    for joint in end if hand else ():
+        along = world[joint] @ unit(survey.bones[end[0]])  # a hand's bone lies along the same axis as the forearm's
+        if along @ way > 0.2:
+            _turn(survey, world, joint, between(along, way))
+        _square(survey, world, joint, 60)
 
 
 def _standing_rest(survey: Survey, parts: Parts) -> Floats | None:
@@ -111,8 +125,7 @@ def _squared_mean(survey: Survey, parts: Parts) -> Floats:
     trunk = ["pelvis", "spine", "neck", "head", *map(" ".join, product(SIDES, ("collar", "buttock")))]
     for part in trunk:
         for joint in parts[part]:
-            below = survey.below(joint)
-            world[below] = _squared(world[joint], 50) @ world[joint].T @ world[below]
+            _square(survey, world, joint, 50)
     return world
 
 

@@ -119,7 +119,8 @@ class Survey:
 
     def fork(self, joints: Sequence[int]) -> int:
         """The lowest joint from which all of these hang; it may be one of them."""
-        return [step[0] for step in zip(*map(self.path, joints), strict=False) if len(set(step)) == 1][-1]
+        shared: list[int] = [step[0] for step in zip(*map(self.path, joints), strict=False) if len(set(step)) == 1]
+        return shared[-1]
 
     def end(self, joint: int) -> Floats | None:
         """Where the joint's own bone ends, in its frame, if anything shows it."""
