@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -132,3 +135,29 @@ def test_a_hand_that_is_held_bent_stays_bent_on_a_rig_without_a_rest_pose(make):
     source, truth = (make.human(rest=rest, wrist=1.0) for rest in ("bones", "standing"))
     hand = truth.skeleton.names.index("right wrist")
     assert degrees_apart(retarget(source, Rig.detect([truth])).world[:, hand], truth.world[:, hand]).max() < 1
+
+
+def test_real_humanoids_have_their_hands_and_feet_with_or_without_names(real):
+    for take in real.values():
+        rig = Rig.detect([take])
+        nameless = replace(take.skeleton, names=tuple(map(str, range(len(take.skeleton)))))
+        guessed = Rig.detect([replace(take, skeleton=nameless)])
+        assert rig.symmetric
+        for side in ("left", "right"):
+            for part, words in (("hand", "hand|wrist"), ("foot", "foot|ankle")):
+                joint = rig.joints[rig.parts[f"{side} {part}"][0]]
+                assert re.search(rf"({words})(\.[lr])?$", take.skeleton.names[joint].lower())
+                assert guessed.joints[guessed.parts[f"{side} {part}"][0]] == joint
+
+
+def test_rigifys_split_bones_are_one_bone_each(make):
+    side = {"thigh half": ("hip", (0.09, 0.71, 0)), "knee": ("thigh half", (0.09, 0.5, 0))}
+    side |= {"shin half": ("knee", (0.09, 0.29, 0)), "ankle": ("shin half", (0.09, 0.08, 0))}
+    words = {"hip": "thigh.{}", "thigh half": "thigh.{}.001", "knee": "shin.{}", "shin half": "shin.{}.001"}
+
+    def name(key):
+        return words.get(joint := key.partition(" ")[2], joint + ".{}").format(key[0].upper()) if " " in key else key
+
+    rig = Rig.detect([make.human(side=side, names=name)])
+    assert [rig.body.names[joint] for joint in rig.parts["left shin"]] == ["shin.L", "shin.L.001"]
+    assert len(rig.parts["left thigh"]) == 2

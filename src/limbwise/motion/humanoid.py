@@ -103,7 +103,7 @@ def _hinge(survey: Survey, limb: str, chain: Chain, pair: Pair, stated: list[int
     lengths = np.cumsum([survey.lengths[joint] for joint in chain]).tolist()
     twins = list((pair.right if chain[0] == pair.left[0] else pair.left)[: len(chain)])
     widths = np.linalg.norm(points[:, : len(twins)] - positions[:, twins], axis=-1).mean(axis=0).tolist()
-    twist_free = [survey.words[joint].rstrip(" 0123456789") for joint in chain]
+    stems = [survey.words[joint].rstrip(" 0123456789") for joint in chain]
 
     def score(places: tuple[int, ...]) -> float:
         top, middle, end = places
@@ -113,14 +113,17 @@ def _hinge(survey: Survey, limb: str, chain: Chain, pair: Pair, stated: list[int
         # A bone may have roll joints along it, but it does not bend at them.
         straight = ((upper + lower) / (lengths[end] - lengths[top])) ** 30
         skipped = [place for place in range(top + 1, end) if place != middle and chain[place] in firm]
-        # Rigify splits `thigh.L` into itself and `thigh.L.001`.
-        strange = sum(twist_free[place] != twist_free[place - 1] or "." not in name(place) for place in skipped)
+        plausible = np.prod([as_roll(place) for place in skipped])
         # A collar bone starts near the midline, and an upper arm does not.
         wide = min(1.0, widths[min(top, len(widths) - 1)] / ((0.3 if limb == "leg" else 0.8) * upper) + 0.05)
-        return float(min(upper, lower) * straight * 0.82**strange * wide)
+        return float(min(upper, lower) * straight * plausible * wide)
 
-    def name(place: int) -> str:
-        return survey.skeleton.names[chain[place]]
+    def as_roll(place: int) -> float:
+        """How well a joint whose name does not say so would pass for a roll joint."""
+        joint = chain[place]
+        if "." in survey.skeleton.names[joint] and stems[place] == stems[place - 1]:
+            return 1.0  # Rigify splits `thigh.L` into itself and `thigh.L.001`
+        return 0.82 if named is None and len(survey.children[joint]) == 1 else 0.4
 
     options = [
         places
@@ -148,7 +151,7 @@ def _neck(survey: Survey, chest: int, pairs: list[Pair], head: int | None) -> Ch
     neck = [survey.first(branches, names.NECK) or max(branches, key=survey.extent)]
     while len(following := survey.children[neck[-1]]) == 1 and not survey.is_marker(following[0]):
         neck.append(following[0])
-    crown = len(neck) > 2 and survey.reach[neck[-1]] < survey.lengths[neck[-1]] > 1.3 * survey.lengths[neck[-2]]
+    crown = len(neck) > 2 and not following and survey.lengths[neck[-1]] > 1.3 * survey.lengths[neck[-2]]
     return tuple(neck[:-1] if crown and not survey.says(neck[-1], names.NECK) else neck)
 
 
