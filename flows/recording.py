@@ -78,7 +78,7 @@ class Recording:
     def _log_hashes(self) -> None:
         """DVC's hashes of what each stage read and wrote, known only once DVC has locked the stage."""
         library = self.sections["normalise"]["library"]
-        everything = {}
+        everything: dict[str, str] = {}
         for stage, entry in provenance.locked_stages(self.workspace).items():
             if stage == "register" or self.statuses.get(stage, "FINISHED") != "FINISHED":
                 continue  # the entry is an earlier run's

@@ -1,4 +1,4 @@
-"""The Prefect server of one pipeline run."""
+"""The Prefect server that one pipeline run uses."""
 
 import socket
 import threading
@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from limbwise.errors import LimbwiseError
 from limbwise.flows.importing import importing
 
 
@@ -29,6 +30,15 @@ def serving(listener: socket.socket) -> Iterator[None]:
     finally:
         server.should_exit = True
         thread.join(10)
+
+
+def check_server() -> None:
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            mend = "Start it, or check `register.prefect_url` and PREFECT_API_URL."
+            raise LimbwiseError(f"The Prefect server at {client.api_url.host} does not answer: {error}. {mend}")
 
 
 def crash_flow_runs(tag: str) -> None:

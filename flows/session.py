@@ -140,7 +140,7 @@ class Session:
                 pass_fds=handed,
                 start_new_session=True,  # Ctrl-C must not reach it: it has the run to close
             )
-        self.write("watchdog", {"process": identify(psutil.Process(watchdog.pid)), "url": url})
+        self.write("watchdog", {"process": identify(psutil.Process(watchdog.pid)), "url": url, "team": bool(team_url)})
 
 
 def _dvc_process() -> psutil.Process:

@@ -13,6 +13,7 @@ from limbwise.atomic import write_text
 from limbwise.errors import LimbwiseError
 from limbwise.fingerprints import fingerprint
 from limbwise.flows.importing import importing
+from limbwise.flows.server import check_server
 from limbwise.flows.session import Session, identify
 from limbwise.params import Params
 from limbwise.params.loading import load_params
@@ -63,6 +64,8 @@ def _run_flow(name: str, workspace: Workspace, params: Params, session: Session)
 
         task = getattr(importlib.import_module(f"limbwise.tasks.{name}"), name)
     session.wait_for_server()
+    if session.read("watchdog")["team"]:
+        check_server()
     if name == LAST_STAGE and (run_id := session.run_id()):
         os.environ[RUN_ID] = run_id
 

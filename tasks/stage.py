@@ -22,4 +22,4 @@ class Outcome:
 
 def stage(function: Callable[[Workspace, Params], Outcome]) -> Task[[Workspace, Params], Outcome]:
     """A Prefect task that DVC caches, so Prefect neither hashes its arguments nor stores its result."""
-    return task(function, cache_policy=NO_CACHE, persist_result=False)
+    return task(cache_policy=NO_CACHE, persist_result=False)(function)

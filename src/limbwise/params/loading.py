@@ -5,7 +5,7 @@ import difflib
 from collections.abc import Collection, Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
@@ -15,7 +15,11 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from limbwise.errors import LimbwiseError
 from limbwise.params import Params
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
 MAX_BYTES = 1 << 20
+Settings = TypeVar("Settings", bound="DataclassInstance")
 
 
 def load_params(path: Path) -> Params:
@@ -63,7 +67,9 @@ def _parse(text: str, path: Path) -> Any:
         raise LimbwiseError(f"is not valid YAML: {str(error).splitlines()[0]}.", path) from error
 
 
-def _build(kind: Any, values: Any, path: Path | None, section: str | None, line: int | None = None) -> Any:
+def _build(
+    kind: type[Settings], values: Any, path: Path | None, section: str | None, line: int | None = None
+) -> Settings:
     """The dataclass `kind` from a mapping, which starts at `line`."""
     values = {} if values is None else values
     if not isinstance(values, Mapping):

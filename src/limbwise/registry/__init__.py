@@ -59,7 +59,7 @@ def find_workspace(given: Path | None = None) -> Workspace:
     """The workspace that holds `given`, or else the current folder."""
     start = (given or Path.cwd()).resolve()
     for folder in (start, *start.parents):
-        if Workspace(folder).params.is_file() and (folder / "dvc.yaml").is_file():
+        if Workspace(folder).params.is_file() and (folder / ".dvc/stage.sh").is_file():
             return Workspace(folder)
     raise LimbwiseError(
         "is not in a Limbwise workspace. Name one with --workspace, give the path of a model folder, "
