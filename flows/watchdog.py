@@ -82,8 +82,8 @@ def _end(identity: str) -> None:
     """A stage whose DVC is gone would train on for nothing."""
     if stage := living(identity):
         with suppress(psutil.Error):
-            processes = [stage, *stage.children(recursive=True)]
-            for process in processes:
+            # The first stage's children include this process.
+            for process in {stage, *stage.children(recursive=True)} - {psutil.Process()}:
                 with suppress(psutil.Error):
                     process.kill()
 
