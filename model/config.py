@@ -49,9 +49,9 @@ class TokeniserConfig(Training):
     limb_mask: bool = True
     """Points attend only within their limb segments."""
     spatial_layers: int = setting(1, ge=1)
-    spatial_width: int = setting(32, ge=4)
-    spatial_heads: int = setting(2, ge=1)
-    spatial_feed_forward: int = setting(64, ge=4)
+    spatial_width: int = setting(16, ge=4)
+    spatial_heads: int = setting(1, ge=1)
+    spatial_feed_forward: int = setting(32, ge=4)
     segments_ask: bool = True
     """In the last spatial layer only the segments ask, not every point."""
     width: int = setting(256, ge=8)

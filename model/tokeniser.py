@@ -1,7 +1,6 @@
 """The VQ-VAE: features to codebook indices, and back."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -33,20 +32,17 @@ class Tokeniser(nn.Module):
             return nn.ModuleList(ResidualStack(width, config.blocks, config.dilation_growth) for _ in strides)
 
         self.spatial = SpatialTransformer(config, points, holds)
-        inner = [width] * len(strides)
+        inputs = [self.spatial.outputs, *[width] * (len(strides) - 1)]
         self.shorten = nn.ModuleList(
-            Convolution(inputs, outputs, stride=stride)
-            for (inputs, outputs), stride in zip(pairwise([self.spatial.outputs, *inner]), strides, strict=True)
+            Convolution(size, width, stride=stride) for size, stride in zip(inputs, strides, strict=True)
         )
         self.encoder = stacks()
         self.to_code = Convolution(width, config.code_width)
         self.quantiser = Quantiser(config)
         self.from_code = Convolution(config.code_width, width)
         self.decoder = stacks()
-        self.lengthen = nn.ModuleList(
-            Convolution(inputs, outputs * stride)
-            for (inputs, outputs), stride in zip(pairwise([*inner, columns]), strides[::-1], strict=True)
-        )
+        self.lengthen = nn.ModuleList(Convolution(width, width * stride) for stride in strides[:0:-1])
+        self.to_features = nn.Linear(width, columns * strides[0])
 
     def standardise(self, features: Tensor) -> Tensor:
         return (features - self.mean) / self.scale
@@ -64,9 +60,11 @@ class Tokeniser(nn.Module):
     def decode(self, vectors: Tensor, lengths: Tensor | None = None) -> Tensor:
         """Vectors [batch, tokens, code width] to features [batch, frames, columns]."""
         x: Tensor = self.from_code(vectors, lengths)
-        for stack, lengthen, stride in zip(self.decoder, self.lengthen, self.config.strides[::-1], strict=True):
-            x = lengthen(stack(x, lengths), lengths).unflatten(-1, (stride, -1)).flatten(1, 2)
+        *stacks, last = self.decoder
+        for stack, lengthen, stride in zip(stacks, self.lengthen, self.config.strides[:0:-1], strict=True):
+            x = lengthen(stack(x, lengths), lengths).reshape(len(x), -1, self.config.width)
             lengths = None if lengths is None else lengths * stride
+        x = self.to_features(last(x, lengths)).reshape(len(x), -1, len(self.mean))
         return torch.addcmul(self.mean, x.float(), self.scale)
 
     @torch.no_grad()

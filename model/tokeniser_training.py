@@ -80,7 +80,7 @@ def tokeniser_losses(tokeniser: Tokeniser, body: Body, features: Tensor) -> Loss
             "commitment": (config.commitment_weight, commitment),
         }
         if config.pose_weight:
-            step = config.frames_per_token + 1  # a few frames say enough, and these fall on each place in a token
+            step = 2 * config.frames_per_token + 1  # a few frames say enough, and these fall on each place in a token
             apart = body.pose(rebuilt[:, ::step]) - body.pose(features[:, ::step])
             parts["pose"] = config.pose_weight, _distance(apart, body)
         if config.path_weight:
