@@ -14,7 +14,7 @@ from limbwise.model.text import Text, TextBank
 from limbwise.model.training import by_length
 
 STRIDE = 4
-MAX_FRAMES = 512
+MAX_FRAMES = 256
 """The matcher reads no more of a clip."""
 BATCH = 64
 

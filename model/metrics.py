@@ -88,7 +88,7 @@ def fid(first: NDArray[Any], second: NDArray[Any]) -> float:
     means, roots = [], []
     for sample in (first, second):
         means.append(sample.mean(axis=0, dtype=np.float64))
-        roots.append(np.linalg.qr((sample - means[-1]) / np.sqrt(len(sample) - 1), mode="r"))
+        roots.append(np.asarray(np.linalg.qr((sample - means[-1]) / np.sqrt(len(sample) - 1), mode="r")))
     # With C = RᵀR, tr √(C₁C₂) is the sum of the singular values of R₁R₂ᵀ: real and stable even where C is singular.
     shared = np.linalg.svd(roots[0] @ roots[1].T, compute_uv=False).sum()
     spread = np.square(roots[0]).sum() + np.square(roots[1]).sum() - 2 * shared

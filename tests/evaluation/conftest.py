@@ -61,7 +61,7 @@ def rig():
 
 @pytest.fixture(scope="session")
 def glide(rig):
-    """`glide(speed, drift, lift)`: a synthetic figure that slides along, in m/s, with its left arm raised by radians."""
+    """`glide(speed, drift, lift)`: a synthetic figure that slides along, in m/s, its left arm raised by radians."""
 
     def make(speed=0.0, drift=0.0, lift=0.0, frames=40):
         rotations = np.tile(np.eye(3), (frames, len(rig.body), 1, 1))

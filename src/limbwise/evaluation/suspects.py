@@ -8,7 +8,7 @@ import numpy as np
 from limbwise.evaluation.clips import Clip
 from limbwise.motion.arrays import Floats
 
-NEIGHBOURS = 7
+NEIGHBOURS = 9
 CHUNK = 256
 
 
@@ -17,26 +17,30 @@ class Suspect:
     clip: Clip
     doubt: float
     lookalike: Clip
-    """The clip of similar motion whose captions fit this one best."""
+    """Of the clips of similar motion, the one with the most typical captions."""
 
 
 def find_suspects(clips: Sequence[Clip], motions: Floats, texts: Floats, count: int) -> list[Suspect]:
     """The `count` most doubtful takes, from the embeddings [clips, size] of their motions and captions.
 
-    A clip's doubt is how much better the captions of its nearest motions fit it than its own do.
+    A clip's doubt is how much better the captions of its nearest motions agree with each other than with its own.
+    The clip's fit to its own caption is no guide, for the matcher may have learnt that very pair by heart.
     """
     _, takes = np.unique([clip.take for clip in clips], return_inverse=True)
     if len(clips) - np.bincount(takes).max() < NEIGHBOURS:
         return []
+    texts = texts / np.linalg.norm(texts, axis=1, keepdims=True)
     found = []
     for start in range(0, len(clips), CHUNK):
         rows = np.arange(start, min(start + CHUNK, len(clips)))
         likeness = np.where(takes[rows, None] == takes, -np.inf, motions[rows] @ motions.T)
         near = np.argpartition(-likeness, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
-        theirs = np.einsum("cnd,cd->cn", texts[near], motions[rows])
-        doubts = np.median(theirs, axis=1) - np.einsum("cd,cd->c", texts[rows], motions[rows])
-        best = near[np.arange(len(rows)), theirs.argmax(axis=1)]
-        found += [Suspect(clips[i], float(doubt), clips[j]) for i, doubt, j in zip(rows, doubts, best, strict=True)]
+        theirs = texts[near]
+        agreement = theirs @ theirs.mT
+        doubts = np.median(agreement, axis=(1, 2)) - np.median(theirs @ texts[rows, :, None], axis=(1, 2))
+        best = near[np.arange(len(rows)), agreement.sum(axis=1).argmax(axis=1)].tolist()
+        ranked = zip(clips[start : start + CHUNK], doubts.tolist(), best, strict=True)
+        found += [Suspect(clip, doubt, clips[other]) for clip, doubt, other in ranked]
     worst: dict[str, Suspect] = {}
     for suspect in sorted(found, key=lambda suspect: -suspect.doubt):
         worst.setdefault(suspect.clip.take, suspect)

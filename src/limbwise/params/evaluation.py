@@ -8,14 +8,14 @@ from limbwise.model.config import Training, setting
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluatorParams(Training):
-    steps: int = setting(900, ge=1)
+    steps: int = setting(600, ge=1)
     """Optimiser steps."""
     max_epochs: int | None = setting(60, ge=1)
     """A small library stops sooner: after this many passes over it."""
-    batch: int = setting(64, ge=2)
+    batch: int = setting(48, ge=2)
     """Pairs in a step; each is the others' counter-example."""
     weight_decay: float = setting(0.05, ge=0)
-    width: int = setting(128, ge=8)
+    width: int = setting(96, ge=8)
     """Of the text and motion encoders."""
     embedding: int = setting(32, ge=2)
     """The size of the shared space. FID needs more held-out clips than this, and several times as many to be steady."""
