@@ -1,5 +1,6 @@
 """The evaluation as files: one offline page, a sample and a table for plots."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,10 +26,10 @@ SOUND_MATCHER = 0.7
 """Real pairs' top 1, below which the page warns that the matcher is weak."""
 PLOT = (300, 130)
 HEADLINES = (
-    ("top 1", "top1", "generated", "real", ".2f"),
-    ("FID", "fid", "generated", "training", ".3f"),
-    ("foot slide", "foot_slide", "generated", "real", ".3f"),
-    ("joint error in mm", "joint_error_mm", "reconstruction", "real", ".1f"),
+    ("top 1", "top1", "generated", "real", "{:.2f}"),
+    ("FID", "fid", "generated", "training", "{:.3f}"),
+    ("foot slide", "foot_slide", "generated", "real", "{:.3f}"),
+    ("joint error", "joint_error_mm", "reconstruction", "real", "{:.1f} mm"),
 )
 """A name, the metric, its source, the source to set beside it and the number's format."""
 
@@ -73,12 +74,16 @@ def read_curve(path: Path) -> Curve | None:
 def summarise(table: Table) -> str:
     """The headline figures in a line, for the terminal."""
     parts = []
+    gaps = defaultdict(list)
     for name, metric, source, beside, style in HEADLINES:
         value, yardstick = table.value(source, metric), table.value(beside, metric)
         if value is not None:
-            parts.append(f"{name} {value:{style}}" + ("" if yardstick is None else f" (real {yardstick:{style}})"))
+            parts.append(
+                f"{name} {style.format(value)}" + ("" if yardstick is None else f" (real {style.format(yardstick)})")
+            )
         elif lack := table.cells.get((source, metric)):
-            parts.append(f"no {name}: it {lack}")
+            gaps[lack].append(name)
+    parts += [f"no {' or '.join(names)} ({lack})" for lack, names in gaps.items()]
     return f"{table.title}: {'; '.join(parts)}."
 
 

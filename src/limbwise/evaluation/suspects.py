@@ -17,7 +17,7 @@ class Suspect:
     clip: Clip
     doubt: float
     lookalike: Clip
-    """Of the clips of similar motion, the one with the most typical captions."""
+    """A clip of similar motion, whose captions are typical of those and unlike this one's."""
 
 
 def find_suspects(clips: Sequence[Clip], motions: Floats, texts: Floats, count: int) -> list[Suspect]:
@@ -36,9 +36,9 @@ def find_suspects(clips: Sequence[Clip], motions: Floats, texts: Floats, count: 
         likeness = np.where(takes[rows, None] == takes, -np.inf, motions[rows] @ motions.T)
         near = np.argpartition(-likeness, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
         theirs = texts[near]
-        agreement = theirs @ theirs.mT
-        doubts = np.median(agreement, axis=(1, 2)) - np.median(theirs @ texts[rows, :, None], axis=(1, 2))
-        best = near[np.arange(len(rows)), agreement.sum(axis=1).argmax(axis=1)].tolist()
+        mutual, with_own = theirs @ theirs.mT, theirs @ texts[rows, :, None]
+        doubts = np.median(mutual, axis=(1, 2)) - np.median(with_own, axis=(1, 2))
+        best = near[np.arange(len(rows)), (mutual - with_own).sum(axis=2).argmax(axis=1)].tolist()
         ranked = zip(clips[start : start + CHUNK], doubts.tolist(), best, strict=True)
         found += [Suspect(clip, doubt, clips[other]) for clip, doubt, other in ranked]
     worst: dict[str, Suspect] = {}
