@@ -1,6 +1,7 @@
 """The frozen text encoder: CLIP's text tower alone, through open_clip."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from safetensors import safe_open
 from tqdm import tqdm
 
 from limbwise.errors import LimbwiseError
+from limbwise.model.config import TextConfig
 from limbwise.model.hardware import autocast
 from limbwise.model.text import TextBank
 
@@ -17,40 +19,54 @@ BATCH = 128
 
 
 class TextEncoder:
-    def __init__(self, name: str, device: torch.device) -> None:
-        """`name` is an open_clip architecture and its pretrained tag, with a slash between."""
+    def __init__(self, config: TextConfig, device: torch.device) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import open_clip
         from open_clip.model import _build_text_tower  # the public factory also builds the image tower, twice the size
 
-        architecture, _, tag = name.partition("/")
+        architecture, _, tag = config.encoder.partition("/")
         repository = open_clip.get_pretrained_cfg(architecture, tag).get("hf_hub", "").rstrip("/")
-        config = open_clip.get_model_config(architecture) if repository else None
-        if config is None or any(key.startswith("hf_") for key in config["text_cfg"]):
-            raise LimbwiseError(f"{name!r} is no CLIP model of open_clip's; name one like ViT-B-32-quickgelu/openai")
+        sizes = open_clip.get_model_config(architecture) if repository else None
+        if sizes is None or any(key.startswith("hf_") for key in sizes["text_cfg"]):
+            raise LimbwiseError(f"open_clip has no CLIP model {config.encoder!r}; name one like {TextConfig.encoder}")
         with torch.device("meta"):
             tower = _build_text_tower(
-                config["embed_dim"], config["text_cfg"] | {"output_tokens": True}, config.get("quick_gelu", False)
+                sizes["embed_dim"], sizes["text_cfg"] | {"output_tokens": True}, sizes.get("quick_gelu", False)
             )
         with safe_open(_weights_file(repository), "pt") as stored:
-            prefix = "text." if config.get("custom_text") else ""
+            prefix = "text." if sizes.get("custom_text") else ""
             tower.load_state_dict({key: stored.get_tensor(prefix + key) for key in tower.state_dict()}, assign=True)
         tower.attn_mask = tower.build_causal_mask()
         self.tower = tower.to(device, torch.float32).eval()
         self.tokenizer = open_clip.get_tokenizer(architecture)
-        self.device = device
+        self.device, self.words_alone = device, config.words_alone
         self.limit: int = tower.context_length - 2
         """The most tokens in a text, between the start and end marks."""
 
     def count(self, text: str) -> int:
         return len(self.tokenizer.encode(text))
 
-    @torch.no_grad()
+    def everyday_words(self) -> list[str]:
+        """An even sample of the commonest whole words of CLIP's vocabulary, which is in order of frequency."""
+        tokens = (self.tokenizer.decoder[index] for index in range(512, 9000))  # the first 512 are single bytes
+        return [token.removesuffix("</w>") for token in tokens if re.fullmatch(r"[a-z]+</w>", token)][::5]
+
     def encode(self, texts: Sequence[str], bulk: bool = False) -> TextBank:
-        """One pass for each distinct text, among others of its exact length. Tokens past `limit` are cut.
+        """Features of each distinct text. Tokens past `limit` are cut.
 
         `bulk` is for a library's captions: the fastest precision, half-size features and a progress bar.
         """
+        if not self.words_alone:
+            return self._encode(texts, bulk)
+        split = {text: re.findall(r"[^\W_]+(?:'\w+)?", text.lower())[: self.limit] or [text] for text in texts}
+        words = [word for own in split.values() for word in own]
+        bank = self._encode([*split, *words], bulk)
+        lengths = torch.tensor([len(own) for own in split.values()])
+        return TextBank(list(split), bank.sentences[bank.rows(words)], lengths, bank.sentences[bank.rows(split)])
+
+    @torch.no_grad()
+    def _encode(self, texts: Sequence[str], bulk: bool) -> TextBank:
+        """One pass for each distinct text, among others of its exact length."""
         dtype = torch.float16 if bulk else torch.float32
         groups: dict[int, dict[str, list[int]]] = defaultdict(dict)
         for text in dict.fromkeys(texts):

@@ -21,8 +21,6 @@ class Training:
     learning_rate: float = setting(2e-3, gt=0)
     """At its peak, after the warm-up."""
     weight_decay: float = setting(0.0, ge=0)
-    optimiser: Literal["adamw", "muon"] = "adamw"
-    """`muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW."""
     seed: int = setting(0, ge=0)
     device: str = "auto"
     """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
@@ -101,6 +99,8 @@ class TokeniseConfig:
 class TextConfig:
     encoder: str = "ViT-B-32-quickgelu/openai"
     """An open_clip architecture and its pretrained tag."""
+    words_alone: bool = True
+    """Each word is encoded as a text of its own, so that its feature is the same in any wording."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +123,14 @@ class GeneratorConfig(Training):
     """Trained attention layers over the text encoder's features."""
     word_dropout: float = setting(0.1, ge=0, lt=1)
     """The share of words that training hides."""
-    text_noise: float = setting(0.3, ge=0)
-    """Noise on text features in training, in standard deviations of those features."""
+    word_blur: float = setting(0.8, ge=0, le=1)
+    """Training blends each word with an unrelated one by up to this share, as a synonym differs from it."""
+    stray_words: int = setting(3, ge=0)
+    """Training adds up to this many unrelated words to a caption."""
+    word_noise: float = setting(1.0, ge=0)
+    """Noise on word features in training, in standard deviations of those features."""
+    sentence_noise: float = setting(4.0, ge=0)
+    """The same on the sentence feature, which changes with the wording far more than the words do."""
     text_dropout: float = setting(0.1, ge=0, lt=1)
     """The share of examples trained without text, which guidance needs."""
     duration_share: float = setting(0.3, ge=0, lt=1)

@@ -10,6 +10,8 @@ from limbwise.model.config import GeneratorConfig
 from limbwise.model.layers import Block, Cache, Convolution, ResidualStack
 from limbwise.model.text import Text
 
+WORD_POSITIONS = 77
+
 
 class Condition(NamedTuple):
     """A batch of texts as the generator reads them. It is made once, however many indices follow."""
@@ -29,8 +31,7 @@ class Generator(nn.Module):
     codebook: Tensor
     """The tokeniser's first codebook: indices are looked up in it, not in a fresh embedding."""
     text_mean: Tensor
-    text_scale: Tensor
-    """[2, text width] and [2, 1]: of the training captions' sentences, then of their words."""
+    """[2, text width]: of sentences, then of words."""
 
     def __init__(self, config: GeneratorConfig, codebooks: Tensor, text_width: int) -> None:
         super().__init__()
@@ -42,13 +43,13 @@ class Generator(nn.Module):
         self.register_buffer("codebook", codebooks[0].clone(), persistent=False)
         self.code_scale = float(codebooks[0].std().clamp_min(1e-6))
         self.register_buffer("text_mean", torch.zeros(2, text_width))
-        self.register_buffer("text_scale", torch.ones(2, 1))
 
         def blocks(count: int, heads: int = config.heads) -> nn.ModuleList:
             return nn.ModuleList(Block(width, heads, config.feed_forward) for _ in range(count))
 
         self.read_sentence = nn.Linear(text_width, width)
         self.read_words = nn.Linear(text_width, width)
+        self.word_position = nn.Parameter(torch.zeros(WORD_POSITIONS, width))
         self.adapter = blocks(config.adapter_layers)
         self.read_code = nn.Linear(code_width, width)
         self.position = nn.Parameter(0.1 * torch.randn(config.max_tokens + 1, width))
@@ -61,12 +62,13 @@ class Generator(nn.Module):
 
     def standardise(self, text: Text) -> Text:
         """CLIP's features share a large common part; what tells texts apart is the rest."""
-        (sentence_mean, word_mean), (sentence_scale, word_scale) = self.text_mean, self.text_scale
-        return Text((text.words - word_mean) / word_scale, text.mask, (text.sentence - sentence_mean) / sentence_scale)
+        sentence_mean, word_mean = self.text_mean
+        return Text(centred(text.words, word_mean), text.mask, centred(text.sentence, sentence_mean))
 
     def read(self, text: Text) -> Condition:
         """From standardised text."""
         sentence, words = self.read_sentence(text.sentence), self.read_words(text.words)
+        words = words + self.word_position[(text.mask.cumsum(1) - 1).clamp(0, WORD_POSITIONS - 1)]
         if self.adapter:
             joined = torch.cat([sentence[:, None], words], 1)
             visible = nn.functional.pad(text.mask, (1, 0), value=True)[:, None, None]
@@ -124,6 +126,11 @@ class ResidualHead(nn.Module):
     def forward(self, entries: Tensor, sentence: Tensor, lengths: Tensor) -> Tensor:
         x = self.read_code(entries, lengths) + self.read_sentence(sentence)[:, None]
         return self.out(self.stack(x, lengths))  # type: ignore[no-any-return]
+
+
+def centred(features: Tensor, mean: Tensor) -> Tensor:
+    """Each vector's direction from `mean`, at the length that gives its values a deviation of 1."""
+    return nn.functional.rms_norm(features - mean, mean.shape, eps=1e-4)
 
 
 def without_text(text: Text, hidden: Tensor) -> Text:

@@ -11,15 +11,15 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from limbwise.model.generator import Generator, without_text
+from limbwise.model.generator import Generator, centred
 from limbwise.model.layers import length_mask
 from limbwise.model.quantiser import Quantiser
-from limbwise.model.text import Text, TextBank
+from limbwise.model.rewording import chance, reworded
+from limbwise.model.text import TextBank
 from limbwise.model.training import Curve, Losses, by_length, fit, like_lengths
 
 IGNORED = -100
 VALIDATION_PAIRS = 512
-STATISTICS_CAPTIONS = 2048
 
 
 class ActionPair(NamedTuple):
@@ -28,6 +28,15 @@ class ActionPair(NamedTuple):
     """[tokens, codebooks]"""
     ends: bool = True
     """False for a window after which the motion goes on."""
+
+
+class Lessons(NamedTuple):
+    """What gives an action pair's indices and caption their meaning."""
+
+    quantiser: Quantiser
+    bank: TextBank
+    everyday: Tensor
+    """Features [words, width] of common words that have nothing to do with the library."""
 
 
 def in_windows(pairs: Sequence[ActionPair], tokens: int) -> list[ActionPair]:
@@ -40,8 +49,9 @@ def in_windows(pairs: Sequence[ActionPair], tokens: int) -> list[ActionPair]:
     return windows
 
 
-def generator_losses(generator: Generator, quantiser: Quantiser, bank: TextBank, pairs: Sequence[ActionPair]) -> Losses:
+def generator_losses(generator: Generator, lessons: Lessons, pairs: Sequence[ActionPair]) -> Losses:
     config, device = generator.config, generator.codebook.device
+    quantiser, bank, everyday = lessons
     indices = pad_sequence([torch.tensor(pair.indices, dtype=torch.long) for pair in pairs], batch_first=True).to(
         device
     )
@@ -54,9 +64,9 @@ def generator_losses(generator: Generator, quantiser: Quantiser, bank: TextBank,
     text = generator.standardise(bank.batch([pair.caption for pair in pairs]).to(device))
     inputs, told = first, torch.zeros_like(lengths)
     if generator.training:
-        text = _disturbed(text, generator)
-        inputs = torch.where(_chance(first, config.corruption), torch.randint_like(first, generator.end), first)
-        told = lengths * (ends & _chance(lengths, config.duration_share))
+        text = reworded(text, centred(everyday, generator.text_mean[1]), config)
+        inputs = torch.where(chance(first, config.corruption), torch.randint_like(first, generator.end), first)
+        told = lengths * (ends & chance(lengths, config.duration_share))
     condition = generator.read(text)
     logits = generator(condition, inputs, told)
     losses = {
@@ -69,35 +79,9 @@ def generator_losses(generator: Generator, quantiser: Quantiser, bank: TextBank,
     return {"loss": torch.stack(list(losses.values())).sum()} | losses
 
 
-def _chance(like: Tensor, share: float) -> Tensor:
-    return torch.rand(like.shape, device=like.device) < share
-
-
-def _disturbed(text: Text, generator: Generator) -> Text:
-    """Text with noise and missing words, so that wording which no caption has still lands near a caption."""
-    config = generator.config
-    words, mask, sentence = text
-    if config.text_noise:
-        words = words + config.text_noise * torch.randn_like(words)
-        sentence = sentence + config.text_noise * torch.randn_like(sentence)
-    kept = mask & ~_chance(mask, config.word_dropout)
-    mask = torch.where(kept.any(1, keepdim=True), kept, mask)
-    return without_text(Text(words, mask, sentence), _chance(mask[:, 0], config.text_dropout))
-
-
-def _measure_text(generator: Generator, bank: TextBank, captions: Sequence[str]) -> None:
-    text = bank.batch(captions[:: math.ceil(len(captions) / STATISTICS_CAPTIONS)])
-    for row, features in enumerate((text.sentence, text.words[text.mask])):
-        generator.text_mean[row] = features.mean(0)
-        # A library with a single caption has no spread, and other prompts must not be blown up by it.
-        spread = features.var(0, correction=0).mean().sqrt()
-        generator.text_scale[row] = spread.clamp_min(0.2 * features.square().mean().sqrt())
-
-
 def train_generator(
     generator: Generator,
-    quantiser: Quantiser,
-    bank: TextBank,
+    lessons: Lessons,
     train: Sequence[ActionPair],
     validation: Sequence[ActionPair],
 ) -> Curve:
@@ -105,10 +89,12 @@ def train_generator(
     random = np.random.default_rng(config.seed)
     train, validation = in_windows(train, config.max_tokens), in_windows(validation, config.max_tokens)
     validation = [validation[index] for index in random.permutation(len(validation))[:VALIDATION_PAIRS]]
-    _measure_text(generator, bank, sorted({pair.caption for pair in train}))
+    captions = lessons.bank.rows(sorted({pair.caption for pair in train}))
+    generator.text_mean[0] = lessons.bank.sentences[captions].float().mean(0)
+    generator.text_mean[1] = lessons.everyday.mean(0)
 
     def score(pairs: Sequence[ActionPair], rows: NDArray[np.intp]) -> Losses:
-        return generator_losses(generator, quantiser, bank, [pairs[row] for row in rows])
+        return generator_losses(generator, lessons, [pairs[row] for row in rows])
 
     def validate() -> float:
         held_out = by_length([len(pair.indices) for pair in validation], 64)

@@ -1,6 +1,6 @@
 """Word and sentence features of texts, however they were made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -43,9 +43,12 @@ class TextBank:
     def _starts(self) -> Tensor:
         return self.lengths.cumsum(0) - self.lengths
 
+    def rows(self, texts: Iterable[str]) -> Tensor:
+        return torch.tensor([self._rows[text] for text in texts])
+
     def batch(self, texts: Sequence[str]) -> Text:
         """Float32 features, padded to the longest of these texts."""
-        rows = torch.tensor([self._rows[text] for text in texts])
+        rows = self.rows(texts)
         lengths = self.lengths[rows]
         mask = length_mask(lengths, int(lengths.max()))
         positions = (self._starts[rows, None] + torch.arange(mask.shape[1])) * mask

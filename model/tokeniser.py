@@ -69,7 +69,7 @@ class Tokeniser(nn.Module):
 
     @torch.no_grad()
     def tokenise(self, takes: Sequence[Tensor]) -> list[Tensor]:
-        """Each take's features [frames, columns] to indices [tokens, codebooks]; the last frame fills the last token."""
+        """Each take [frames, columns] to indices [tokens, codebooks]; its last frame fills up the last token."""
         step = self.config.frames_per_token
         whole = [torch.cat([take, take[-1:].expand(-len(take) % step, -1)]) for take in takes]
         features, lengths = self._padded(whole)

@@ -37,7 +37,7 @@ def fit(
     With nothing to validate on, it ends with the last weights.
     """
     device = next(network.parameters()).device
-    optimisers = _optimisers(network, config)
+    optimiser = _optimiser(network, config)
     curve: Curve = []
     recent: dict[str, list[Tensor]] = defaultdict(list)
     best_score, best_weights = math.inf, None
@@ -48,11 +48,10 @@ def fit(
             scored = losses()
         torch.autograd.backward(scored["loss"])
         nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = config.learning_rate * _schedule(step, steps)
-            optimiser.step()
-            optimiser.zero_grad()
+        for group in optimiser.param_groups:
+            group["lr"] = config.learning_rate * _schedule(step, steps)
+        optimiser.step()
+        optimiser.zero_grad()
         for name, value in scored.items():
             recent[name].append(value.detach())
         if step % math.ceil(steps / CHECKS) and step < steps:
@@ -83,16 +82,11 @@ def _schedule(step: int, steps: int) -> float:
     return min(step / min(1000, math.ceil(0.03 * steps)), 1.0, (steps - step + 1) / (0.6 * steps))
 
 
-def _optimisers(network: nn.Module, config: Training) -> list[torch.optim.Optimizer]:
+def _optimiser(network: nn.Module, config: Training) -> torch.optim.Optimizer:
     matrices = [module.weight for module in network.modules() if isinstance(module, nn.Linear)]
     others = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
-    groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}]
-    optimisers: list[torch.optim.Optimizer] = []
-    if config.optimiser == "muon":
-        optimisers.append(torch.optim.Muon(matrices, weight_decay=config.weight_decay, adjust_lr_fn="match_rms_adamw"))
-    else:
-        groups.append({"params": matrices, "weight_decay": config.weight_decay})
-    return [*optimisers, torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)]
+    groups = [{"params": matrices, "weight_decay": config.weight_decay}, {"params": others, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
 
 def by_length(lengths: Sequence[int] | NDArray[Any], batch: int) -> list[NDArray[np.intp]]:

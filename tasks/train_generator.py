@@ -10,11 +10,11 @@ from limbwise.atomic import replacing
 from limbwise.folder import load_tokeniser, save_part, save_tokeniser
 from limbwise.model import generator_training
 from limbwise.model.generator import Generator
-from limbwise.model.generator_training import ActionPair
+from limbwise.model.generator_training import ActionPair, Lessons
 from limbwise.model.hardware import pick_device
 from limbwise.params import Params
 from limbwise.tasks.curves import trained
-from limbwise.tasks.embed_text import load_text
+from limbwise.tasks.embed_text import load_everyday_words, load_text
 from limbwise.tasks.stage import Outcome, stage
 from limbwise.workspace import Workspace
 
@@ -27,10 +27,11 @@ def train_generator(workspace: Workspace, params: Params) -> Outcome:
     torch.manual_seed(config.seed)
     generator = Generator(config, tokeniser.quantiser.codebooks, bank.sentences.shape[1]).to(device)
     train, validation = (_pairs(workspace, split) for split in ("train", "val"))
-    curve = generator_training.train_generator(generator, tokeniser.quantiser.to(device), bank, train, validation)
+    lessons = Lessons(tokeniser.quantiser.to(device), bank, load_everyday_words(workspace).to(device))
+    curve = generator_training.train_generator(generator, lessons, train, validation)
     with replacing(workspace.model) as draft:
         save_tokeniser(draft, tokeniser.cpu(), codec)
-        description = {"config": asdict(config), "text_encoder": params.embed_text.encoder}
+        description = {"config": asdict(config), "text": asdict(params.embed_text)}
         save_part(draft, "generator", description, generator.cpu().state_dict())
     return trained(workspace, "train_generator", curve, generator)
 

@@ -13,7 +13,7 @@ import torch
 from limbwise.errors import LimbwiseError
 from limbwise.folder import load_tokeniser, open_part
 from limbwise.model.clip import TextEncoder
-from limbwise.model.config import GeneratorConfig
+from limbwise.model.config import GeneratorConfig, TextConfig
 from limbwise.model.generator import Generator
 from limbwise.model.hardware import pick_device
 from limbwise.model.sampling import Choice, sample
@@ -42,11 +42,11 @@ class Reconstruction(NamedTuple):
 class Model:
     """Get one from `limbwise.load`."""
 
-    def __init__(self, codec: Codec, tokeniser: Tokeniser, generator: Generator, text_encoder: str) -> None:
+    def __init__(self, codec: Codec, tokeniser: Tokeniser, generator: Generator, text: TextConfig) -> None:
         self.codec = codec
         self.tokeniser = tokeniser
         self.generator = generator
-        self.text_encoder = text_encoder
+        self.text = text
         self.device = generator.codebook.device
 
     @classmethod
@@ -57,11 +57,11 @@ class Model:
             config = GeneratorConfig(**description["config"])
             generator = Generator(config, tokeniser.quantiser.codebooks, weights["text_mean"].shape[1])
             generator.load_state_dict(weights, assign=True)
-            return cls(codec, tokeniser.to(place), generator.to(place).eval(), description["text_encoder"])
+            return cls(codec, tokeniser.to(place), generator.to(place).eval(), TextConfig(**description["text"]))
 
     @cached_property
     def encoder(self) -> TextEncoder:
-        return TextEncoder(self.text_encoder, self.device)
+        return TextEncoder(self.text, self.device)
 
     def generate(
         self,

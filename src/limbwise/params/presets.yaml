@@ -47,7 +47,6 @@ paper:
     batch: 256
     learning_rate: 0.0002
     weight_decay: 0.0
-    optimiser: adamw
     window: 64
     spatial_layers: 2
     spatial_width: 128
@@ -68,13 +67,13 @@ paper:
     path_weight: 0.0
     planted_weight: 0.0
   tokenise: {shifts: 1}
+  embed_text: {words_alone: false}
   train_generator:
     steps: 300000
     max_epochs: null
     batch: 128
     learning_rate: 0.0001
     weight_decay: 0.0
-    optimiser: adamw
     width: 1024
     feed_forward: 4096
     local_layers: 2
@@ -85,7 +84,10 @@ paper:
     corruption: 0.5
     adapter_layers: 0
     word_dropout: 0.0
-    text_noise: 0.0
+    word_blur: 0.0
+    stray_words: 0
+    word_noise: 0.0
+    sentence_noise: 0.0
     text_dropout: 0.0
     duration_share: 0.0
     guidance: 1.0
