@@ -31,8 +31,6 @@ train_vqvae:
   # At its peak, after the warm-up.
   learning_rate: 0.002
   weight_decay: 0.0
-  # `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
-  optimiser: adamw
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
@@ -43,9 +41,9 @@ train_vqvae:
   # Points attend only within their limb segments.
   limb_mask: true
   spatial_layers: 1
-  spatial_width: 32
-  spatial_heads: 2
-  spatial_feed_forward: 64
+  spatial_width: 16
+  spatial_heads: 1
+  spatial_feed_forward: 32
   # In the last spatial layer only the segments ask, not every point.
   segments_ask: true
   # Of the temporal convolutions.
@@ -82,6 +80,8 @@ tokenise:
 embed_text:
   # An open_clip architecture and its pretrained tag.
   encoder: ViT-B-32-quickgelu/openai
+  # Each word is encoded as a text of its own, so that its feature is the same in any wording.
+  words_alone: true
 
 train_generator:
   # Optimiser steps.
@@ -93,8 +93,6 @@ train_generator:
   # At its peak, after the warm-up.
   learning_rate: 0.002
   weight_decay: 0.0
-  # `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
-  optimiser: adamw
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
@@ -118,8 +116,14 @@ train_generator:
   adapter_layers: 1
   # The share of words that training hides.
   word_dropout: 0.1
-  # Noise on text features in training, in standard deviations of those features.
-  text_noise: 0.3
+  # Training blends each word with an unrelated one by up to this share, as a synonym differs from it.
+  word_blur: 0.8
+  # Training adds up to this many unrelated words to a caption.
+  stray_words: 3
+  # Noise on word features in training, in standard deviations of those features.
+  word_noise: 1.0
+  # The same on the sentence feature, which changes with the wording far more than the words do.
+  sentence_noise: 4.0
   # The share of examples trained without text, which guidance needs.
   text_dropout: 0.1
   # The share of examples that are told how long they last.
@@ -136,23 +140,21 @@ train_generator:
 
 train_evaluator:
   # Optimiser steps.
-  steps: 900
+  steps: 600
   # A small library stops sooner: after this many passes over it.
   max_epochs: 60
   # Pairs in a step; each is the others' counter-example.
-  batch: 64
+  batch: 48
   # At its peak, after the warm-up.
   learning_rate: 0.002
   weight_decay: 0.05
-  # `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
-  optimiser: adamw
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
   # `auto` takes bfloat16 where the hardware has it.
   precision: auto
   # Of the text and motion encoders.
-  width: 128
+  width: 96
   # The size of the shared space. FID needs more held-out clips than this, and several times as many to be steady.
   embedding: 32
 

@@ -95,13 +95,13 @@ class Session:
         run_id: str | None = self.read("run")
         return run_id
 
-    def finish(self) -> None:
-        """Have the watchdog close the run, and wait until it is gone."""
+    def finish(self) -> str | None:
+        """Have the watchdog close the run, and wait until it is gone. Returns what it failed to record, if anything."""
         self.send("finish")
         self._wait(lambda: False)
-        if fault := self.read("fault"):
-            print(f"Warning: this run is not fully recorded. {fault}", file=sys.stderr)
+        fault: str | None = self.read("fault")
         self.remove()
+        return fault
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -3,6 +3,7 @@
 import importlib
 import math
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,8 +53,8 @@ def run_stage(name: str, workspace: Workspace) -> None:
     metrics = {key: float(value) for key, value in outcome.metrics.items() if math.isfinite(value)}
     artifacts = [str(Path(path).absolute()) for path in outcome.artifacts]
     session.send("end", stage=name, status="FINISHED", summary=outcome.summary, metrics=metrics, artifacts=artifacts)
-    if name == LAST_STAGE:
-        session.finish()
+    if name == LAST_STAGE and (fault := session.finish()):
+        print(f"Warning: this run is not fully recorded. {fault}", file=sys.stderr)
     return None
 
 

@@ -40,7 +40,7 @@ class Watchdog:
         """Until a stage says that the pipeline has ended, or DVC is gone."""
         watching = True
         while watching and not self.finished:
-            time.sleep(0.1)
+            time.sleep(0.2)
             watching = living(self.session.owner) is not None and not self.stopped.is_set()
             for event in self.session.receive():
                 self._handle(event.pop("kind"), event)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 from dataclasses import replace
 
 import pytest
@@ -114,6 +115,19 @@ def test_only_a_person_promotes_in_a_teams_registry(workspace, tmp_path, monkeyp
     assert "smoke model" in models(workspace, "promote", 2).output
     assert models(workspace, "promote", 1).exit_code == 0
     assert weights_of(None, workspace) == "real"
+
+
+def test_a_server_that_is_down_is_named_without_its_password(workspace, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # bound and not listening, so connections are refused
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@{address}")
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        result = models(workspace, "list")
+    assert result.exit_code == 1
+    assert address in result.output
+    assert "secret" not in result.output
 
 
 def test_list_and_promote(workspace):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -59,11 +60,14 @@ class Tracking:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # the default takes minutes to give up
         from mlflow import MlflowClient
 
-        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        for chatty in ("mlflow", "urllib3"):
+            logging.getLogger(chatty).setLevel(logging.ERROR)
         if self.team_uri:
             return MlflowClient(self.team_uri)
         uri = f"sqlite:///{quote(self.database.as_posix())}"
         with FileLock(self.workspace.state / "mlflow.lock"):  # two processes must not create the tables at once
+            if not self.database.exists():
+                receipt(self.workspace).unlink(missing_ok=True)
             client = MlflowClient(uri, uri)
             self._follow_move()
         return client
@@ -78,9 +82,13 @@ class Tracking:
         try:
             yield
         except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-            place = urlsplit(self.team_uri).netloc.rpartition("@")[2] if self.team_uri else self.database
-            mend = "Check the server and `register.tracking_uri`." if self.team_uri else "Is the file damaged?"
-            raise LimbwiseError(f"MLflow failed: {str(error).splitlines()[0][:200]}. {mend}", place or None) from error
+            cause = str(error).splitlines()[0].partition(" with exception")[0]
+            if self.team_uri:
+                reason = f"MLflow at {self.team_uri}: {cause}. Check the server, and `register.tracking_uri`."
+                raise LimbwiseError(re.sub(r"://[^/\s]*@", "://", reason)) from error  # without the password
+            raise LimbwiseError(
+                f"MLflow failed: {cause}. If the file is damaged, restore it.", self.database
+            ) from error
 
     def experiment(self) -> str:
         """The id of the model's experiment, which is made if need be."""
