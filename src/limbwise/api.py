@@ -25,7 +25,7 @@ from limbwise.motion.codec import Codec, joint_errors
 from limbwise.motion.feet import lock_feet
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
-from limbwise.motion.prepare import normalise_take
+from limbwise.motion.prepare import calibration_frames, normalise_take
 from limbwise.request import Request, seeds_for
 
 BATCH = 64
@@ -91,7 +91,7 @@ class Model:
         for request in requests:
             self.check(request)
         for request, features in zip(requests, self._features(requests), strict=True):
-            motion = self.finish(features).resample(fps)[: request.frames(fps)]
+            motion = self.finish(features).resample(fps, request.frames(fps))
             yield replace(self.codec.rig.restore(motion), name=request.prompt)
 
     def check(self, request: Request) -> None:
@@ -120,7 +120,8 @@ class Model:
         rig = self.codec.rig
         features = self.codec.encode(normalise_take(motion, rig, self.codec.fps, joint_map))
         (rebuilt,) = self.round_trip([features])
-        restored = replace(rig.restore(self.codec.decode(rebuilt).resample(rig.fps)), name=motion.name)
+        frames = max(1, round(motion[calibration_frames(motion) :].seconds * rig.fps))
+        restored = replace(rig.restore(self.codec.decode(rebuilt).resample(rig.fps, frames)), name=motion.name)
         return Reconstruction(restored, *joint_errors(self.codec, features, rebuilt))
 
     def round_trip(self, takes: Sequence[Floats]) -> list[Floats]:

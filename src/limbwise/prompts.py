@@ -1,10 +1,12 @@
 """A file of prompts: one on each line, or a table with a row for each."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from limbwise.errors import LimbwiseError
+from limbwise.formats import WRITTEN_SUFFIXES
 from limbwise.formats.table import TABLE_SUFFIXES, read_table
 from limbwise.formats.text import read_text
 from limbwise.request import Request, seeds_for
@@ -79,6 +81,9 @@ def numbered(name: str, request: Request, count: int) -> list[Job]:
 
 
 def _options(cells: dict[str, str]) -> dict[str, Any]:
+    for column in cells.keys() - OPTIONS.keys():  # other columns are the user's own notes, unless they look misspelt
+        if near := get_close_matches(column, OPTIONS, 1, cutoff=0.8):
+            raise LimbwiseError(f"`{column}` is not an option. Did you mean `{near[0]}`?")
     found = {}
     for column, (parse, kind) in OPTIONS.items():
         if text := cells.get(column):
@@ -90,6 +95,9 @@ def _options(cells: dict[str, str]) -> dict[str, Any]:
 
 
 def _file_name(name: str) -> str:
+    """Without a motion format's extension, which `--format` decides."""
+    if Path(name).suffix.lower() in WRITTEN_SUFFIXES:
+        name = name.rpartition(".")[0]
     if name.startswith(".") or len(name.encode()) > 200 or not name.isprintable() or set(name) & set('/\\:*?"<>|'):
         raise LimbwiseError(f"{name[:60]!r} cannot name a file; use letters, digits, spaces, - and _")
     return name

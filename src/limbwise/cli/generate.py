@@ -81,12 +81,12 @@ def generate(
     click.echo(f"Model: {source.description}", err=True)
     made = []
     for job, motion in zip(jobs, model.animate([job.request for job in jobs], fps), strict=True):
-        path = folder / f"{job.name.removesuffix(suffix)}{suffix}"
+        path = folder / f"{job.name}{suffix}"
         motion.save(path)
-        made.append({"file": str(path), **asdict(job.request), "frames": len(motion), "fps": motion.fps})
+        made.append({"file": path.name, **asdict(job.request), "frames": len(motion), "fps": motion.fps})
         if not as_json:
             click.echo(f"{path}: {motion.seconds:.1f} s, seed {job.request.seed}")
-    manifest = {"model": source.description, "motions": made}
+    manifest = {"model": source.description, "folder": str(folder), "motions": made}
     if prompts is not None:
         write_json(folder / "manifest.json", manifest)
     if as_json:

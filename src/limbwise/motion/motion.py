@@ -58,12 +58,15 @@ class Motion:
         positions: Floats = joint_positions(self.skeleton.parents, self.world, self.translations)
         return positions
 
-    def resample(self, fps: float) -> Self:
-        """The same movement at another rate, with rotations interpolated along the shortest arc."""
-        if abs(fps / self.fps - 1) < 1e-4:  # files round their frame time
-            return replace(self, fps=fps)
-        count = int((len(self) - 1) * fps / self.fps + 1e-2) + 1
-        times = np.minimum(np.arange(count) * self.fps / fps, len(self) - 1)
+    def resample(self, fps: float, frames: int | None = None) -> Self:
+        """The same movement at another rate, with rotations interpolated along the shortest arc.
+
+        `frames` cuts it short, or holds the last pose.
+        """
+        step = 1.0 if abs(fps / self.fps - 1) < 1e-4 else self.fps / fps  # files round their frame time
+        if frames is None:
+            frames = int((len(self) - 1) / step + 1e-2) + 1
+        times = np.minimum(np.arange(frames) * step, len(self) - 1)
         before = np.floor(times + 1e-3).astype(int)
         rotations, translations = self.rotations[before], self.translations[before]
         inside = np.flatnonzero(times - before > 1e-3)
