@@ -50,13 +50,13 @@ def normalise(workspace: Workspace, params: Params) -> Outcome:
                     moments.add(mirror(values))
             yield values
 
-    with replacing(workspace.normalised) as folder:
+    with replacing(workspace.normalised) as folder, replacing(workspace.survey) as survey:
         write_json(folder / "codec.json", codec_to_dict(codec))
         _write(takes, TAKES, folder / "takes.parquet")
         _write(_captions(verdict, codec.fps, mirror is not None), CAPTIONS, folder / "captions.parquet")
         _write_features(takes, features(), folder / "features")
         pq.write_table(pa.table({"mean": moments.mean, "std": moments.std}), folder / "statistics.parquet")
-        library.survey.write(folder / "survey")
+        library.survey.write(survey)
         library.lock.write(lock_file)
     library.cache.prune(library.sources)
 

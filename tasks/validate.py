@@ -15,10 +15,10 @@ from limbwise.workspace import Workspace
 
 @stage
 def validate(workspace: Workspace, params: Params) -> Outcome:
-    seal, folder = workspace.root / "data/validated.json", workspace.reports / "validation"
+    seal, folder = workspace.validated, workspace.reports / "validation"
     for stale in seal, folder / "captions.csv":
         stale.unlink(missing_ok=True)
-    survey = Survey.read(workspace.normalised / "survey", Dataset(workspace.normalised).codec)
+    survey = Survey.read(workspace.survey, Dataset(workspace.normalised).codec)
     verdict = Verdict.of(survey, by_great_expectations)
     library = locate(params.normalise.library, workspace.root)
     joint_map = joint_map_of(params.normalise, workspace.root)

@@ -32,7 +32,7 @@ def locate(workspace: Workspace, settings: NormaliseParams) -> None:
     rig.mkdir()
     (rig / "README").write_text("Links to the joint map and the skeleton of params.yaml, for DVC to watch.\n")
     for number, path in enumerate(watched):
-        _link(rig / f"{number}-{path.name}", path, workspace)
+        link(rig / f"{number}-{path.name}", path, workspace)
     write_json(workspace.state / "located.json", {"joint_map": settings.joint_map, "skeleton": settings.skeleton})
 
 
@@ -41,11 +41,11 @@ def uses_starter(workspace: Workspace, settings: NormaliseParams) -> bool:
 
 
 def link_package(workspace: Workspace) -> None:
-    link = workspace.state / "package"
-    if link.resolve() != PACKAGE:
-        if link.is_dir() and not link.is_symlink():  # a copy of the workspace followed the link
-            shutil.rmtree(link)
-        _link(link, PACKAGE, workspace)
+    path = workspace.state / "package"
+    if path.resolve() != PACKAGE:
+        if path.is_dir() and not path.is_symlink():  # a copy of the workspace followed the link
+            shutil.rmtree(path)
+        link(path, PACKAGE, workspace)
 
 
 def check_library(library: Path, root: Path) -> None:
@@ -80,9 +80,9 @@ def _existing(workspace: Workspace, key: str, value: str) -> Path:
     raise LimbwiseError(f"`normalise.{key}` is `{value}`, but there is no such {kind}. {mend}", workspace.params)
 
 
-def _link(link: Path, target: Path, workspace: Workspace) -> None:
+def link(path: Path, target: Path, workspace: Workspace) -> None:
     """A link within the workspace is relative, so that it survives a move."""
-    link.parent.mkdir(parents=True, exist_ok=True)
-    link.unlink(missing_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
     inside = target.is_relative_to(workspace.root.resolve())
-    link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target)
+    path.symlink_to(os.path.relpath(target, path.parent.resolve()) if inside else target)

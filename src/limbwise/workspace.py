@@ -21,6 +21,16 @@ class Workspace:
         return self.root / "data/normalised"
 
     @property
+    def survey(self) -> Path:
+        """Measures of every file, usable or not. Apart from the data set, so that a new bad file retrains nothing."""
+        return self.root / "data/survey"
+
+    @property
+    def validated(self) -> Path:
+        """Exists once the library has passed validation."""
+        return self.root / "data/validated.json"
+
+    @property
     def limb_mask(self) -> Path:
         return self.root / "data/limb_mask"
 

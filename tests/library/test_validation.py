@@ -116,7 +116,7 @@ def test_bad_takes_are_left_out_and_counted_and_noisy_ones_kept(faulty, report):
 
 
 def test_pandas_and_great_expectations_agree(faulty, report):
-    verdict = Verdict.of(Survey.read(faulty.dataset.folder / "survey", faulty.dataset.codec))
+    verdict = Verdict.of(Survey.read(faulty.dataset.folder.with_name("survey"), faulty.dataset.codec))
     assert [vars(finding) for finding in verdict.findings] == report["findings"]
     assert len(report["checks"]) == len(RULES)
 

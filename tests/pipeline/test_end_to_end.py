@@ -133,7 +133,14 @@ def test_a_second_clone_registers_without_training(smoke, tmp_path):
     shutil.copytree(smoke.root / ".dvc/cache", clone.root / ".dvc/cache")  # as `dvc pull` would fetch it
     assert clone.ran(clone.run("dvc", "repro")) == ["locate", "fingerprint", "register"]
     assert aliases(clone) == {1: ("challenger", "champion")}
-    assert clone.run("git", "status", "--porcelain") == ""
+    assert clone.run("git", "status", "--porcelain").split() == ["M", "dvc.lock"]  # the hash of its own registry
+
+
+def test_a_lost_registry_is_filled_again_without_training(copied):
+    (copied.root / "mlflow.db").unlink()
+    assert copied.ran(copied.run("dvc", "repro")) == ["register"]
+    assert json.loads(copied.run("dvc", "status", "--json")) == {}
+    assert aliases(copied) == {1: ("challenger", "champion")}
 
 
 def test_bad_data_stops_at_validation_and_leaves_the_champion(copied, tmp_path):

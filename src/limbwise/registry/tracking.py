@@ -32,8 +32,8 @@ LOCATIONS = (
 
 
 def receipt(workspace: Workspace) -> Path:
-    """The output of `register`. Without it DVC runs that stage again."""
-    return workspace.state / "registered.json"
+    """The output of `register`. When it is missing or has changed, DVC runs that stage again."""
+    return workspace.state / "registered"
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,6 @@ class Tracking:
             return MlflowClient(self.team_uri)
         uri = f"sqlite:///{quote(self.database.as_posix())}"
         with FileLock(self.workspace.state / "mlflow.lock"):  # two processes must not create the tables at once
-            if not self.database.exists():
-                receipt(self.workspace).unlink(missing_ok=True)
             client = MlflowClient(uri, uri)
             self._follow_move()
         return client

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from limbwise.atomic import write_text
 from limbwise.errors import LimbwiseError
 from limbwise.params import Params
@@ -48,7 +50,9 @@ def create_workspace(
     for path in ("params.yaml", *files):
         if os.path.lexists(root / path):
             raise LimbwiseError(f"already holds {path}, and nothing is overwritten. Name a new folder.", root)
-    for path in ("data/starter", "data/normalised", "data/model", "data/text", "data/pairs", "reports", "mlruns"):
+    stages = YAML(typ="safe").load(files["dvc.yaml"])["stages"].values()
+    outputs = [out for stage in stages for out in stage["outs"] if isinstance(out, str)]
+    for path in (*outputs, "reports", "mlruns"):
         if (root / path).exists():
             raise LimbwiseError(f"already holds {path}, which the pipeline would replace. Name a new folder.", root)
     if shutil.which("git") is None:
