@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -31,11 +33,15 @@ def test_a_wrong_arm_counts_around_the_hips(codec, glide):
     assert errors[0] == pytest.approx([expected, expected], rel=1e-4)
 
 
-def test_qualities_see_sliding_and_sinking(codec, glide):
-    standing = codec.encode(glide())
+def test_qualities_see_sliding_and_sinking(rig, glide):
+    offsets = rig.body.offsets.copy()
+    offsets[0, 1] += 0.04  # thick soles: no joint is on the floor
+    codec = RotationCodec(replace(rig, body=replace(rig.body, offsets=offsets)), 20.0)
+    standing, gliding = (codec.encode(glide(speed)) for speed in (0, 0.8))
+    standing[:, HEIGHT] = gliding[:, HEIGHT] = offsets[0, 1]
     sunk = standing.copy()
-    sunk[:, HEIGHT] -= glide().positions[..., 1].min() + 0.03
-    still, sliding, under = physical.qualities(codec, [standing, codec.encode(glide(0.8)), sunk])
+    sunk[:, HEIGHT] -= 0.03
+    still, sliding, under = physical.qualities(codec, [standing, gliding, sunk])
     assert still == pytest.approx([0, 0, 0, 2], abs=1e-3)
     assert sliding[0] == pytest.approx(1, abs=0.15)  # the legs are about 0.8 m long
     assert under[1] == pytest.approx(30, abs=0.01)

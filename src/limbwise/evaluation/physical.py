@@ -27,11 +27,13 @@ def jitter(positions: Floats, fps: float) -> float:
 
 def qualities(codec: Codec, motions: Sequence[Floats]) -> Floats:
     """[motions, QUALITIES] of features."""
+    # Joints lie inside the foot, so its sole goes through the floor well before a joint does.
+    sole = np.array([0, codec.rig.body.rest_positions[:, 1].min(), 0])
     rows = []
     for features in motions:
         positions = codec.positions(features)
         slide = foot_slide(positions, codec.rig, codec.fps) if codec.rig.anatomy.contacts else float("nan")
-        sunk = MILLIMETRES * penetration(positions)
+        sunk = MILLIMETRES * penetration(positions - sole)
         rows.append((slide, sunk, jitter(positions, codec.fps), len(features) / codec.fps))
     return np.array(rows).reshape(-1, len(QUALITIES))
 

@@ -13,7 +13,7 @@ from limbwise.evaluation.assess import Assessment
 from limbwise.evaluation.clips import Reader
 from limbwise.evaluation.table import Table
 from limbwise.formats import drawing, gif
-from limbwise.model.metrics import TOPS, wording
+from limbwise.model.metrics import TOPS
 from limbwise.motion.arrays import Floats
 from limbwise.motion.codec import Codec
 from limbwise.motion.motion import Motion
@@ -111,7 +111,7 @@ def write_report(
     def compare(rows: Sequence[int]) -> list[Comparison]:
         distinct: dict[str, int] = {}
         for row in rows:
-            distinct.setdefault(wording(pairs.captions[row]), row)
+            distinct.setdefault(pairs.takes[row], row)
         return [
             Comparison(
                 pairs.captions[row],

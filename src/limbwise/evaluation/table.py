@@ -10,10 +10,10 @@ P = ParamSpec("P")
 
 SOURCES = {
     "generated": "Generated",
-    "unlocked": "Generated, without foot locking",
+    "unlocked": "Without foot locking",
     "reconstruction": "Reconstruction",
     "real": "Real",
-    "training": "Real training takes",
+    "training": "Training takes",
 }
 """The columns."""
 

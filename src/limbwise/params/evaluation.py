@@ -41,7 +41,7 @@ class EvaluateParams:
     """MModality is measured on this many prompts."""
     variety_seeds: int = setting(10, ge=2)
     """Motions for each of those prompts."""
-    samples: int = setting(6, ge=1)
+    samples: int = setting(4, ge=1)
     """Prompts animated in the report, and as many of the worst."""
     suspects: int = setting(30, ge=0)
     """How many takes the report lists as contradicting their captions."""
