@@ -59,12 +59,14 @@ class TokeniserConfig(Training):
     blocks: int = setting(2, ge=1)
     """Residual blocks after each stride."""
     dilation_growth: int = setting(3, ge=1)
+    smooth: bool = True
+    """Decoded motion is filtered over five frames, which hides the seams between tokens."""
     codes: int = setting(512, ge=2, le=32767)
     """Entries in each codebook."""
     code_width: int = setting(48, ge=2)
     codebooks: int = setting(6, ge=1)
     """Each after the first quantises what those before it left over."""
-    codebook_dropout: float = setting(0.1, ge=0, le=1)
+    codebook_dropout: float = setting(0.5, ge=0, le=1)
     """The share of examples that are rebuilt from only the first few codebooks."""
     codebook_decay: float = setting(0.99, gt=0, lt=1)
     commitment_weight: float = setting(0.02, ge=0)
@@ -72,10 +74,12 @@ class TokeniserConfig(Training):
     smooth_l1_beta: float = setting(0.1, gt=0)
     root_weight: float = setting(5.0, gt=0)
     """Of the root's turn, velocity and height in the feature loss."""
-    pose_weight: float = setting(1.0, ge=0)
+    pose_weight: float = setting(2.0, ge=0)
     """Of the loss on joint positions after forward kinematics."""
-    path_weight: float = setting(0.3, ge=0)
+    path_weight: float = setting(0.5, ge=0)
     """Of the loss on the root's travel and heading, summed over the window."""
+    acceleration_weight: float = setting(2.0, ge=0)
+    """Of the loss on the features' acceleration, without which motion trembles at the rate of the tokens."""
     planted_weight: float = setting(0.0, ge=0)
     """Of the loss on the speed of planted feet."""
 
@@ -105,8 +109,10 @@ class TextConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorConfig(Training):
-    width: int = setting(192, ge=8)
-    feed_forward: int = setting(512, ge=8)
+    learning_rate: float = setting(3e-3, gt=0)
+    """At its peak, after the warm-up."""
+    width: int = setting(128, ge=8)
+    feed_forward: int = setting(384, ge=8)
     local_layers: int = setting(1, ge=0)
     """T1: motion tokens ask, the words answer."""
     global_layers: int = setting(1, ge=1)
@@ -135,13 +141,18 @@ class GeneratorConfig(Training):
     """The share of examples trained without text, which guidance needs."""
     duration_share: float = setting(0.3, ge=0, lt=1)
     """The share of examples that are told how long they last."""
-    residual_blocks: int = setting(2, ge=1)
+    residual_width: int = setting(160, ge=8)
     """Of the head that fills in the further codebooks, where the tokeniser has any."""
+    residual_blocks: int = setting(3, ge=1)
+    residual_passes: int = setting(6, ge=1)
+    """That head gives the further codebooks' mean in one pass, and draws their detail in more."""
     guidance: float = setting(2.0, ge=0)
     """The default weight of classifier-free guidance; 1 is none."""
     temperature: float = setting(1.0, gt=0)
     min_p: float = setting(0.05, ge=0, le=1)
-    """Sampling skips indices that are less likely than this share of the likeliest."""
+    """Sampling skips indices that, before guidance, are less likely than this share of the likeliest."""
+    least_likeness: float = setting(0.89, ge=-1, le=1)
+    """A prompt whose sentence feature has a lower cosine than this with every caption gets a warning."""
     lock_feet: bool = True
     """Hold planted feet still in generated motion."""
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from limbwise.model.config import GeneratorConfig
-from limbwise.model.layers import Block, Cache, Convolution, ResidualStack
+from limbwise.model.layers import Block, Cache
+from limbwise.model.residual import ResidualHead
 from limbwise.model.text import Text
 
 WORD_POSITIONS = 77
@@ -58,7 +59,9 @@ class Generator(nn.Module):
         self.global_ = blocks(config.global_layers)
         self.generative = blocks(config.generative_layers)
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, codes + 1))
-        self.residual = ResidualHead(code_width, width, config.residual_blocks) if levels > 1 else None
+        self.residual = (
+            ResidualHead(codebooks, width, config.residual_width, config.residual_blocks) if levels > 1 else None
+        )
 
     def standardise(self, text: Text) -> Text:
         """CLIP's features share a large common part; what tells texts apart is the rest."""
@@ -104,28 +107,6 @@ class Generator(nn.Module):
 
     def caches(self) -> list[Cache]:
         return [Cache(self.config.max_tokens + 1) for _ in range(len(self.global_) + len(self.generative))]
-
-    def vectors(self, condition: Condition, indices: Tensor, lengths: Tensor) -> Tensor:
-        """What the tokeniser decodes: the entries of `indices` [batch, tokens], plus the further codebooks' share."""
-        entries = self.codebook[indices]
-        if self.residual is None:
-            return entries
-        return entries + self.code_scale * self.residual(entries / self.code_scale, condition.sentence, lengths)  # type: ignore[no-any-return]
-
-
-class ResidualHead(nn.Module):
-    """Regresses the sum of the further codebooks' entries from the first one's, in one pass."""
-
-    def __init__(self, code_width: int, width: int, blocks: int) -> None:
-        super().__init__()
-        self.read_code = Convolution(code_width, width)
-        self.read_sentence = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
-        self.stack = ResidualStack(width, blocks, 2)
-        self.out = nn.Linear(width, code_width)
-
-    def forward(self, entries: Tensor, sentence: Tensor, lengths: Tensor) -> Tensor:
-        x = self.read_code(entries, lengths) + self.read_sentence(sentence)[:, None]
-        return self.out(self.stack(x, lengths))  # type: ignore[no-any-return]
 
 
 def centred(features: Tensor, mean: Tensor) -> Tensor:

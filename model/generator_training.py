@@ -73,9 +73,9 @@ def generator_losses(generator: Generator, lessons: Lessons, pairs: Sequence[Act
         "indices": functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=IGNORED)
     }
     if generator.residual is not None:
-        missing = generator.vectors(condition, first, lengths) - quantiser.look_up(indices).sum(-2)
-        leftover = quantiser.codebooks[1].var().clamp_min(1e-12)
-        losses["residual"] = missing[real].square().mean() / leftover
+        entries = quantiser.look_up(indices)
+        further = entries[:, :, 1:].sum(2)
+        losses["residual"] = generator.residual.loss(entries[:, :, 0], condition.sentence, lengths, further)
     return {"loss": torch.stack(list(losses.values())).sum()} | losses
 
 

@@ -43,8 +43,7 @@ class Block(nn.Module):
 
     def answers(self, source: Tensor) -> Tensor:
         """Keys and values [2, batch, heads, length, width / heads] of what is attended to."""
-        both: Tensor = self.key_value(source)
-        return both.unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        return torch.unflatten(self.key_value(source), -1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
     def forward(
         self,

@@ -24,13 +24,16 @@ class Summary(nn.Module):
 
     def __init__(self, width: int, embedding: int) -> None:
         super().__init__()
+        self.progress = nn.Linear(1, width)
         self.block = Block(width, 4, 2 * width)
         self.out = nn.Sequential(
             nn.LayerNorm(2 * width), nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, embedding)
         )
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x, real = self.block(x, mask[:, None, None]), mask[..., None]
+        # How far through the sequence each step is, or the order of two actions would be lost in the pooling.
+        progress = (torch.arange(x.shape[1], device=x.device) + 0.5) / mask.sum(1, keepdim=True) - 0.5
+        x, real = self.block(x + self.progress(progress[..., None]), mask[:, None, None]), mask[..., None]
         pooled = torch.cat([(x * real).sum(1) / real.sum(1), x.masked_fill(~real, -torch.inf).amax(1)], -1)
         return functional.normalize(self.out(pooled).float(), dim=-1)
 
@@ -49,7 +52,6 @@ class Matcher(nn.Module):
             self.register_buffer(f"{prefix}scale", torch.ones(size))
         self.shorten = Convolution(columns, width, stride=STRIDE)
         self.stack = ResidualStack(width, blocks=2, growth=3)
-        self.progress = nn.Linear(1, width)
         self.motion_summary = Summary(width, embedding)
         self.word = nn.Linear(text_width, width)
         self.text_summary = Summary(width, embedding)
@@ -63,16 +65,13 @@ class Matcher(nn.Module):
         lengths = torch.tensor(tokens, device=self.mean.device)
         frames = torch.from_numpy(padded).to(self.mean.device).sub_(self.mean).div_(self.scale)
         x = self.stack(self.shorten(frames, lengths * STRIDE).relu(), lengths)
-        # How far through the clip each step is, or the order of two actions would be lost in the pooling.
-        progress = (torch.arange(x.shape[1], device=x.device) + 0.5) / lengths[:, None] - 0.5
-        points: Tensor = self.motion_summary(x + self.progress(progress[..., None]), length_mask(lengths, x.shape[1]))
+        points: Tensor = self.motion_summary(x, length_mask(lengths, x.shape[1]))
         return points
 
     def texts(self, text: Text) -> Tensor:
-        """[texts, embedding], from the word features, which carry their order with them."""
-        text = text.to(self.mean.device)
-        points: Tensor = self.text_summary(self.word((text.words - self.word_mean) / self.word_scale), text.mask)
-        return points
+        """[texts, embedding], from the word features."""
+        words, mask, _ = text.to(self.mean.device)
+        return self.text_summary(self.word((words - self.word_mean) / self.word_scale), mask)  # type: ignore[no-any-return]
 
     @torch.no_grad()
     def embed_motions(self, clips: Sequence[NDArray[Any]]) -> NDArray[Any]:

@@ -75,7 +75,7 @@ def train_matcher(
             scores.append(contrastive_loss(texts, motions, metrics.unlike([example.captions for example in batch])))
         return torch.stack(scores).mean().item()
 
-    return fit(matcher, config, config.steps_for(len(training)), losses, validate if validation else None, "Matcher")
+    return fit(matcher, config, config.steps_for(len(training)), losses, validate if validation else None, "matcher")
 
 
 def _standardise(

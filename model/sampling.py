@@ -30,7 +30,7 @@ def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple
     lengths = torch.where(asked > 0, asked, config.max_tokens)
     longest = int(lengths.max())
     draws = torch.tensor(np.stack([np.random.default_rng(c.seed).random(longest) for c in choices]), device=device)
-    guidance = torch.tensor([choice.guidance for choice in choices], device=device)
+    guidance = torch.tensor([float(choice.guidance) for choice in choices], device=device)
     greedy = torch.tensor([choice.greedy for choice in choices], device=device)
 
     copies = 2 if (guidance != 1).any() else 1  # a second copy of each row goes without its text
@@ -45,11 +45,13 @@ def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple
         fed = indices[rows, step - 1 if caches[0].length else origin : step]
         wanted = (asked[rows] - origin).clamp_min(0)
         logits = generator(condition, fed.repeat(copies, 1), wanted.repeat(copies), caches)[:, -1].float()
-        if copies == 2:
-            with_text, without = logits.chunk(2)
-            logits = torch.lerp(without, with_text, guidance[rows, None])
+        logits, without = logits[: len(rows)], logits[-len(rows) :]
+        guided = logits + (guidance[rows, None] - 1) * (logits - without)
         logits[:, generator.end].masked_fill_((asked[rows] > 0) | (step == 0), -torch.inf)
-        chosen = _draw(logits / config.temperature, draws[rows, step], config.min_p)
+        # Guidance may only choose among plausible indices, or it favours any that is unheard of without the text.
+        odds = (logits - logits.amax(-1, keepdim=True)).exp()
+        logits = guided.masked_fill((odds < config.min_p) | (odds == 0), -torch.inf)
+        chosen = _draw(logits / config.temperature, draws[rows, step])
         chosen = torch.where(greedy[rows], logits.argmax(-1), chosen)
 
         ended = chosen == generator.end
@@ -66,8 +68,23 @@ def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple
     return indices[:, : int(lengths.max())], lengths
 
 
-def _draw(logits: Tensor, uniform: Tensor, min_p: float) -> Tensor:
+@torch.no_grad()
+def sample_vectors(generator: Generator, text: Text, choices: Sequence[Choice]) -> list[Tensor]:
+    """What the tokeniser decodes, [tokens, code width] for each row: the entries of `sample`, and their residual."""
+    indices, lengths = sample(generator, text, choices)
+    vectors, sizes = generator.codebook[indices], lengths.tolist()
+    if generator.residual is not None:
+        noise = np.zeros(vectors.shape, np.float32)
+        for row, size, choice in zip(noise, sizes, choices, strict=True):
+            np.random.default_rng(0 if choice.greedy else (*choice.seed, 1)).standard_normal(
+                None, np.float32, row[:size]
+            )
+        sentence, passes = generator.read(text).sentence, generator.config.residual_passes
+        vectors += generator.residual.draw(vectors, sentence, lengths, torch.from_numpy(noise).to(vectors), passes)
+    return [row[:size] for row, size in zip(vectors, sizes, strict=True)]
+
+
+def _draw(logits: Tensor, uniform: Tensor) -> Tensor:
     """An index for each row, from that row's own random number in [0, 1)."""
-    odds = (logits - logits.amax(-1, keepdim=True)).exp()
-    total = (odds * (odds >= min_p)).double().cumsum(-1)
+    total = logits.double().softmax(-1).cumsum(-1)
     return (total <= uniform[:, None] * total[:, -1:]).sum(-1)

@@ -44,12 +44,9 @@ class Tokeniser(nn.Module):
         self.lengthen = nn.ModuleList(Convolution(width, width * stride) for stride in strides[:0:-1])
         self.to_features = nn.Linear(width, columns * strides[0])
 
-    def standardise(self, features: Tensor) -> Tensor:
-        return (features - self.mean) / self.scale
-
     def encode(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """Features [batch, frames, columns] to vectors [batch, tokens, code width], before quantisation."""
-        frames = self.standardise(features).flatten(0, 1)
+        frames = ((features - self.mean) / self.scale).flatten(0, 1)
         x = torch.cat([self.spatial(part) for part in frames.split(FRAMES_AT_ONCE)]).reshape(*features.shape[:2], -1)
         for shorten, stack, stride in zip(self.shorten, self.encoder, self.config.strides, strict=True):
             x = shorten(x, lengths)
@@ -81,7 +78,8 @@ class Tokeniser(nn.Module):
         """Each sequence of vectors [tokens, code width] to features [frames, columns]."""
         features = self.decode(*self._padded(sequences))
         step = self.config.frames_per_token
-        return [row[: len(vectors) * step] for row, vectors in zip(features, sequences, strict=True)]
+        rows = [row[: len(vectors) * step] for row, vectors in zip(features, sequences, strict=True)]
+        return [_smoothed(row) for row in rows] if self.config.smooth else rows
 
     def round_trip(self, takes: Sequence[Tensor]) -> list[Tensor]:
         """Features as they come back from their indices."""
@@ -91,3 +89,9 @@ class Tokeniser(nn.Module):
     def _padded(self, sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         lengths = torch.tensor([len(sequence) for sequence in sequences], device=self.mean.device)
         return pad_sequence(list(sequences), batch_first=True).to(self.mean.device), lengths
+
+
+def _smoothed(features: Tensor) -> Tensor:
+    """[frames, columns] through a Savitzky-Golay filter: a parabola over five frames, which keeps peaks their height."""
+    padded = features[torch.arange(-2, len(features) + 2, device=features.device).clamp(0, len(features) - 1)]
+    return (17 * features + 12 * (padded[1:-3] + padded[3:-1]) - 3 * (padded[:-4] + padded[4:])) / 35

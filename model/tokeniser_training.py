@@ -34,6 +34,7 @@ class Body:
     size: float
     """Metres across the body: losses on positions are relative to it."""
     root: slice
+    rotations: slice
     velocities: slice
     contacts: slice
     contact_joints: Sequence[int]
@@ -66,12 +67,9 @@ def tokeniser_losses(tokeniser: Tokeniser, body: Body, features: Tensor) -> Loss
     quantised, commitment = tokeniser.quantiser(tokeniser.encode(features))
     rebuilt = tokeniser.decode(quantised)
     with torch.autocast(features.device.type, enabled=False):
-        errors = functional.smooth_l1_loss(
-            tokeniser.standardise(rebuilt),
-            tokeniser.standardise(features),
-            beta=config.smooth_l1_beta,
-            reduction="none",
-        ).mean((0, 1))
+        error = (rebuilt - features) / tokeniser.scale
+        errors = functional.smooth_l1_loss(error, torch.zeros_like(error), beta=config.smooth_l1_beta, reduction="none")
+        errors = errors.mean((0, 1))
         weights = torch.ones_like(errors)
         weights[body.root] = config.root_weight
         parts = {
@@ -79,6 +77,8 @@ def tokeniser_losses(tokeniser: Tokeniser, body: Body, features: Tensor) -> Loss
             "velocities": (config.velocity_weight, errors[body.velocities].mean()),
             "commitment": (config.commitment_weight, commitment),
         }
+        if config.acceleration_weight:
+            parts["acceleration"] = config.acceleration_weight, error[..., body.rotations].diff(2, 1).abs().mean()
         if config.pose_weight:
             step = 2 * config.frames_per_token + 1  # a few frames say enough, and these fall on each place in a token
             apart = body.pose(rebuilt[:, ::step]) - body.pose(features[:, ::step])

@@ -61,6 +61,7 @@ def describe(codec: Codec, mirror: Callable[[Floats], Floats] | None) -> Body:
         mirror=mirror,
         size=float(np.ptp(codec.rig.body.rest_positions, axis=0).max()),
         root=slice(0, HEIGHT + 1),
+        rotations=layout.rotations,
         velocities=layout.velocities,
         contacts=layout.contacts,
         contact_joints=codec.rig.anatomy.contacts,

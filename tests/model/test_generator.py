@@ -5,7 +5,7 @@ import torch
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.generator_training import ActionPair, in_windows
 from limbwise.model.rewording import reworded
-from limbwise.model.sampling import Choice, sample
+from limbwise.model.sampling import Choice, sample, sample_vectors
 from limbwise.model.text import Text
 
 OPEN = torch.zeros(3, dtype=torch.long)
@@ -74,10 +74,14 @@ def test_greedy_sampling_is_the_plain_loop(generator, text):
 
 @pytest.mark.parametrize("greedy", [True, False])
 def test_a_prompts_result_is_the_same_alone_and_in_a_batch(generator, text, greedy):
-    choices = [Choice((1,), 0, 1.0, greedy), Choice((2,), 3, 2.5, greedy), Choice((3,), 30, 1.0, greedy)]
+    choices = [Choice((1,), 0, 1, greedy), Choice((2,), 3, 3, greedy), Choice((3,), 30, 1.0, greedy)]
     alone = [lists(sample(generator, row(text, index), [choices[index]]))[0] for index in range(3)]
     assert lists(sample(generator, text, choices)) == alone
     assert [len(indices) for indices in alone[1:]] == [3, 30]  # past the trained length too
+    for index, together in enumerate(sample_vectors(generator, text, choices)):
+        torch.testing.assert_close(
+            together, sample_vectors(generator, row(text, index), [choices[index]])[0], atol=1e-4, rtol=1e-4
+        )
 
 
 def test_a_seed_repeats_and_another_differs(generator, text):
@@ -97,9 +101,9 @@ def test_indices_are_drawn_with_the_models_probabilities(generator, text):
 @pytest.mark.parametrize("greedy", [True, False])
 def test_an_end_token_as_first_choice_still_gives_a_motion(generator, text, greedy):
     generator.head[1].bias[generator.end] = 1000
-    indices, lengths = sample(generator, text, [Choice((0,), greedy=greedy)] * 3)
-    assert lengths.tolist() == [1, 1, 1]
-    assert generator.vectors(generator.read(text), indices, lengths).isfinite().all()
+    vectors = torch.stack(sample_vectors(generator, text, [Choice((0,), greedy=greedy)] * 3))
+    assert vectors.shape == (3, 1, 8)
+    assert vectors.isfinite().all()
 
 
 @pytest.mark.parametrize("tokens", [1, 49, 50, 500])

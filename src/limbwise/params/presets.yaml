@@ -4,7 +4,7 @@ smoke:
   starter: {takes: 40}
   train_vqvae: {steps: 40, batch: 8, window: 32, width: 64, blocks: 1, codes: 64, code_width: 16, codebooks: 2}
   tokenise: {shifts: 1}
-  train_generator: {steps: 40, batch: 8, width: 64, feed_forward: 128, generative_layers: 1, residual_blocks: 1}
+  train_generator: {steps: 40, batch: 8, width: 64, feed_forward: 128, generative_layers: 1, residual_width: 32}
   train_evaluator: {steps: 20, batch: 16, width: 32, embedding: 8}
   evaluate: {max_pairs: 32, variety_prompts: 2, variety_seeds: 4, samples: 1, suspects: 3}
 
@@ -36,8 +36,9 @@ gpu:
     generative_layers: 4
     heads: 8
     local_heads: 8
-    residual_blocks: 3
+    residual_width: 512
   train_evaluator: {steps: 10000, batch: 128, width: 256, learning_rate: 0.0005}
+  evaluate: {max_pairs: 4096, variety_prompts: 100, variety_seeds: 30}
 
 paper:
   normalise: {mirror: false}
@@ -57,6 +58,7 @@ paper:
     strides: [2, 2]
     blocks: 3
     dilation_growth: 3
+    smooth: false
     codes: 512
     code_width: 512
     codebooks: 1
@@ -65,6 +67,7 @@ paper:
     root_weight: 1.0
     pose_weight: 0.0
     path_weight: 0.0
+    acceleration_weight: 0.0
     planted_weight: 0.0
   tokenise: {shifts: 1}
   embed_text: {words_alone: false}
@@ -95,3 +98,4 @@ paper:
     min_p: 0.0
     lock_feet: false
   train_evaluator: {steps: 10000, batch: 128, width: 256, learning_rate: 0.0005}
+  evaluate: {max_pairs: 4096, variety_prompts: 100, variety_seeds: 30}
