@@ -37,8 +37,8 @@ def tokenise(workspace: Workspace, params: Params) -> Outcome:
     clips = clips[(clips["shift"] == 0) | roomy].reset_index(drop=True)
 
     indices = dict(_tokenised(dataset, tokeniser, clips))
-    clips["tokens"] = [indices[row][:, 0] for row in clips.index]
-    clips["residual_tokens"] = [indices[row][:, 1:].ravel() for row in clips.index]
+    clips["tokens"] = pd.Series({row: own[:, 0] for row, own in indices.items()})
+    clips["residual_tokens"] = pd.Series({row: own[:, 1:].ravel() for row, own in indices.items()})
     pairs = captions.merge(clips, on=[*CLIP, "split"])[PAIRS.names]
     check_pairs(pairs, tokeniser.config.codes)
     with replacing(workspace.pairs) as draft:

@@ -13,6 +13,7 @@ from limbwise.model.generator import Generator
 from limbwise.model.generator_training import ActionPair, Lessons
 from limbwise.model.hardware import pick_device
 from limbwise.params import Params
+from limbwise.repertoire import Repertoire
 from limbwise.tasks.curves import trained
 from limbwise.tasks.embed_text import load_everyday_words, load_text
 from limbwise.tasks.stage import Outcome, stage
@@ -33,6 +34,7 @@ def train_generator(workspace: Workspace, params: Params) -> Outcome:
         save_tokeniser(draft, tokeniser.cpu(), codec)
         description = {"config": asdict(config), "text": asdict(params.embed_text)}
         save_part(draft, "generator", description, generator.cpu().state_dict())
+        Repertoire.of([pair.caption for pair in train], bank).save(draft)
     return trained(workspace, "train_generator", curve, generator)
 
 

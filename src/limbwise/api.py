@@ -1,8 +1,9 @@
 """A trained model: text in, motion out."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,8 +17,8 @@ from limbwise.model.clip import TextEncoder
 from limbwise.model.config import GeneratorConfig, TextConfig
 from limbwise.model.generator import Generator
 from limbwise.model.hardware import pick_device
-from limbwise.model.sampling import Choice, sample
-from limbwise.model.text import Text
+from limbwise.model.sampling import Choice, sample_vectors
+from limbwise.model.text import TextBank
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.model.training import by_length
 from limbwise.motion.arrays import Floats
@@ -26,6 +27,7 @@ from limbwise.motion.feet import lock_feet
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.prepare import calibration_frames, normalise_take
+from limbwise.repertoire import Repertoire, UnfamiliarPromptWarning
 from limbwise.request import Request, seeds_for
 
 BATCH = 64
@@ -39,15 +41,15 @@ class Reconstruction(NamedTuple):
     error_with_travel: float
 
 
+@dataclass(eq=False, repr=False)
 class Model:
     """Get one from `limbwise.load`."""
 
-    def __init__(self, codec: Codec, tokeniser: Tokeniser, generator: Generator, text: TextConfig) -> None:
-        self.codec = codec
-        self.tokeniser = tokeniser
-        self.generator = generator
-        self.text = text
-        self.device = generator.codebook.device
+    codec: Codec
+    tokeniser: Tokeniser
+    generator: Generator
+    text: TextConfig
+    repertoire: Repertoire
 
     @classmethod
     def from_folder(cls, folder: Path, device: str = "auto") -> Self:
@@ -57,7 +59,12 @@ class Model:
             config = GeneratorConfig(**description["config"])
             generator = Generator(config, tokeniser.quantiser.codebooks, weights["text_mean"].shape[1])
             generator.load_state_dict(weights, assign=True)
-            return cls(codec, tokeniser.to(place), generator.to(place).eval(), TextConfig(**description["text"]))
+            text = TextConfig(**description["text"])
+        return cls(codec, tokeniser.to(place), generator.to(place).eval(), text, Repertoire.load(folder))
+
+    @property
+    def device(self) -> torch.device:
+        return self.generator.codebook.device
 
     @cached_property
     def encoder(self) -> TextEncoder:
@@ -83,14 +90,24 @@ class Model:
         firsts = [Request(text, own, seconds, greedy, guidance) for text, own in pairs]
         return list(self.animate([request for first in firsts for request in first.variations(count)], fps))
 
-    def animate(self, requests: Sequence[Request], fps: float | None = None) -> Iterator[Motion]:
+    def animate(
+        self,
+        requests: Sequence[Request],
+        fps: float | None = None,
+        warn: Callable[[UnfamiliarPromptWarning], object] = warnings.warn,
+    ) -> Iterator[Motion]:
         """A motion for each request, in order. All requests are checked before the first is made."""
         fps = self.codec.rig.fps if fps is None else fps
         if not 1 <= fps <= 1000:
             raise LimbwiseError(f"fps must be from 1 to 1000, not {fps:g}")
         for request in requests:
             self.check(request)
-        for request, features in zip(requests, self._features(requests), strict=True):
+        if not requests:
+            return
+        bank = self.encoder.encode([request.prompt for request in requests])
+        for warning in self.repertoire.unfamiliar(bank, self.generator.config.least_likeness):
+            warn(warning)
+        for request, features in zip(requests, self._features(requests, bank), strict=True):
             motion = self.finish(features).resample(fps, request.frames(fps))
             yield replace(self.codec.rig.restore(motion), name=request.prompt)
 
@@ -105,8 +122,8 @@ class Model:
 
     def sample(self, prompts: Sequence[str], seeds: Sequence[int], guidance: float | None = None) -> list[Floats]:
         """Features [frames, columns] as the networks make them, with no clean-up."""
-        pairs = zip(prompts, seeds, strict=True)
-        return list(self._features([Request(prompt, int(seed), guidance=guidance) for prompt, seed in pairs]))
+        requests = [Request(prompt, int(seed), guidance=guidance) for prompt, seed in zip(prompts, seeds, strict=True)]
+        return list(self._features(requests, self.encoder.encode(prompts)))
 
     def finish(self, features: Floats) -> Motion:
         """Features as a motion on the rig's body, with planted feet held still."""
@@ -132,21 +149,12 @@ class Model:
             rebuilt.update(zip(rows.tolist(), (features.cpu().numpy() for features in batch), strict=True))
         return [rebuilt[row] for row in range(len(takes))]
 
-    def _features(self, requests: Sequence[Request]) -> Iterator[Floats]:
-        if not requests:
-            return
-        bank = self.encoder.encode([request.prompt for request in requests])
+    def _features(self, requests: Sequence[Request], bank: TextBank) -> Iterator[Floats]:
         for start in range(0, len(requests), BATCH):
             batch = requests[start : start + BATCH]
             text = bank.batch([request.prompt for request in batch]).to(self.device)
-            yield from self._render(self.generator.standardise(text), [self._choice(request) for request in batch])
-
-    @torch.no_grad()
-    def _render(self, text: Text, choices: Sequence[Choice]) -> list[Floats]:
-        indices, lengths = sample(self.generator, text, choices)
-        vectors = self.generator.vectors(self.generator.read(text), indices, lengths)
-        rendered = self.tokeniser.render([row[:length] for row, length in zip(vectors, lengths.tolist(), strict=True)])
-        return [features.cpu().numpy() for features in rendered]
+            vectors = sample_vectors(self.generator, self.generator.standardise(text), [*map(self._choice, batch)])
+            yield from (features.cpu().numpy() for features in self.tokeniser.render(vectors))
 
     def _choice(self, request: Request) -> Choice:
         tokens = 0

@@ -60,7 +60,7 @@ def read_prompts(path: Path, seed: int | None, count: int, **options: Any) -> li
     seeds = seeds_for([cells.get("prompt", "") for _, cells in rows], seed, count)
     for index, (line, cells) in enumerate(rows):
         try:
-            own = {"seed": seeds[index], "count": count} | options | _options(cells)
+            own: dict[str, Any] = {"seed": seeds[index], "count": count} | options | _options(cells)
             times = own.pop("count")
             for job in numbered(
                 _file_name(cells.get("name") or f"{index:04}"), Request(cells.get("prompt", ""), **own), times

@@ -7,6 +7,7 @@ import torch
 import limbwise
 from limbwise.body import segment_points
 from limbwise.folder import save_part, save_tokeniser
+from limbwise.model.clip import TextEncoder
 from limbwise.model.config import TextConfig
 from limbwise.model.generator import Generator
 from limbwise.model.tokeniser import Tokeniser
@@ -14,6 +15,7 @@ from limbwise.motion.features import RotationCodec
 from limbwise.motion.prepare import normalise_take
 from limbwise.motion.rig import Rig
 from limbwise.params.loading import preset_params
+from limbwise.repertoire import Repertoire
 from limbwise.starter.takes import takes
 
 
@@ -40,6 +42,8 @@ def folder(take, tmp_path_factory):
     save_part(
         target, "generator", {"config": asdict(generator.config), "text": asdict(TextConfig())}, generator.state_dict()
     )
+    captions = ["a person waves", "wave", "walk", "run", "someone jumps very high", "wave, twice"]
+    Repertoire.of(captions, TextEncoder(TextConfig(), torch.device("cpu")).encode(captions)).save(target)
     return target
 
 

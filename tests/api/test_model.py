@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import limbwise
+from limbwise.repertoire import UnfamiliarPromptWarning
 
 
 def test_a_motion_is_on_the_librarys_own_rig_units_and_rate(model, take, tmp_path):
@@ -77,3 +78,10 @@ def test_generating_from_a_folder_imports_no_pipeline_tool(folder):
         "print(sorted({'prefect', 'mlflow', 'dvc', 'great_expectations', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, folder], text=True).strip() == "['torch']"
+
+
+def test_only_a_prompt_far_from_the_library_gets_a_warning_with_the_nearest_captions(model):
+    with pytest.warns(UnfamiliarPromptWarning) as caught:
+        model.generate(["someone is jumping high", "a horse leaps over a very high fence"], seconds=0.2)
+    (warning,) = [each.message for each in caught]
+    assert (warning.prompt[:7], warning.nearest[0]) == ("a horse", "someone jumps very high")

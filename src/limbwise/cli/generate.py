@@ -59,7 +59,7 @@ def generate(
             raise click.UsageError("--format goes with --prompts; a single file's extension chooses its format.")
         check_writable(output)
         folder, suffix = output.parent, output.suffix
-        jobs = numbered(output.stem, Request(text, *seeds_for([text], seed), **options), count)
+        jobs = numbered(output.stem, Request(text, seeds_for([text], seed)[0], **options), count)
     elif prompts is not None and text is None:
         folder, suffix = output, f".{(suffix or 'bvh').lstrip('.').lower()}"
         if folder.is_file():
@@ -79,8 +79,9 @@ def generate(
         except LimbwiseError as error:
             raise LimbwiseError(error.reason, error.path or prompts, job.line) from error
     click.echo(f"Model: {source.description}", err=True)
-    made = []
-    for job, motion in zip(jobs, model.animate([job.request for job in jobs], fps), strict=True):
+    made: list[dict[str, Any]] = []
+    motions = model.animate([job.request for job in jobs], fps, lambda far: click.echo(f"Note: {far}", err=True))
+    for job, motion in zip(jobs, motions, strict=True):
         path = folder / f"{job.name}{suffix}"
         motion.save(path)
         made.append({"file": path.name, **asdict(job.request), "frames": len(motion), "fps": motion.fps})

@@ -45,7 +45,8 @@ def from_6d(columns: Array) -> Array:
 
 
 def _scipy(rotations: Floats) -> Rotation:
-    return Rotation.from_matrix(np.array(rotations, dtype=float).reshape(-1, 3, 3), assume_valid=True)
+    flat = np.array(rotations, dtype=float).reshape(-1, 3, 3)
+    return Rotation.from_matrix(flat, assume_valid=True)
 
 
 def to_quaternions(rotations: Floats) -> Floats:
