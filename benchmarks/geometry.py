@@ -20,6 +20,7 @@ import limbwise
 from limbwise.motion.arrays import Floats
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import about, rotate
+from limbwise.params.starter import StarterParams
 from limbwise.starter.actions import CHOICES, Action
 from limbwise.starter.figure import SIDES, skeleton
 from limbwise.starter.gaits import BEARINGS, RUNNING, WALKING
@@ -224,14 +225,18 @@ def main() -> None:
             print(f"  {seed}:", "; ".join(map(_describe, observe(motion))) or "stands")
 
     fresh = list(islice(takes(options.seed), options.takes))
+    starter = StarterParams()
+    taught = {take.actions for take in islice(takes(starter.seed), starter.takes)}
     shares = defaultdict(list)
     for take, motion in zip(fresh, model.generate([take.captions[0] for take in fresh], seed=0), strict=True):
         followed = verdict(take.actions, motion)
         followed[f"all, {take.actions[0].kind if len(take.actions) == 1 else 'two actions'}"] = followed["all"]
+        if take.actions not in taught:
+            followed["all, new combination"] = followed["all"]
         for name, right in followed.items():
             shares[name].append(right)
     for name in sorted(shares, key=lambda name: (name.startswith("all"), name)):
-        print(f"{name:18}{np.mean(shares[name]):5.0%} of {len(shares[name])}")
+        print(f"{name:22}{np.mean(shares[name]):5.0%} of {len(shares[name])}")
 
 
 def _describe(seen: Seen) -> str:

@@ -16,7 +16,7 @@ def trained(workspace: Workspace, stage: str, curve: Curve, network: nn.Module) 
     weights = sum(weight.numel() for weight in network.parameters())
     summary = f"{weights / 1e6:.1f}M parameters, {curve[-1]['step']} steps"
     if "val_loss" not in curve[0]:
-        return Outcome(f"{summary}; no validation takes, so the last checkpoint is kept", {"parameters": weights})
+        return Outcome(f"{summary}; too few validation takes, so the last checkpoint is kept", {"parameters": weights})
     best = min(curve, key=lambda point: point["val_loss"])
     return Outcome(
         f"{summary}; kept step {best['step']}, with validation loss {best['val_loss']:.3f}",

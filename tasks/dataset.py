@@ -1,7 +1,7 @@
 """The normalised library on disk: what `normalise` writes and later stages read."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -69,12 +69,14 @@ class Dataset:
         """What turns features into their mirror image's, if the data set is trained on mirrored too."""
         return self.codec.mirror if isinstance(self.codec, RotationCodec) and self.captions["mirrored"].any() else None
 
+    def stream(self, takes: Collection[str]) -> Iterator[tuple[str, Floats]]:
+        """Those takes with their read-only features [frames, width], holding one shard of the library at a time."""
+        among = ds.field("take").isin(pa.array(list(takes), pa.string()))
+        for shard in ds.dataset(self.folder / "features", schema=FEATURES).get_fragments():
+            for batch in shard.to_batches(filter=among):
+                for take, values in zip(batch["take"].to_pylist(), batch["features"], strict=True):
+                    yield take, values.values.to_numpy().reshape(-1, self.codec.layout.width)
+
     def features(self, splits: Collection[str]) -> dict[str, Floats]:
-        """Read-only features [frames, width] of each take in those splits, in the order of `takes`."""
-        wanted = self.takes.loc[self.takes["split"].isin(splits), "take"].tolist()
-        shards = ds.dataset(self.folder / "features", schema=FEATURES)
-        found = {}
-        for batch in shards.to_batches(filter=ds.field("take").isin(pa.array(wanted, pa.string())), batch_size=64):
-            for take, values in zip(batch["take"].to_pylist(), batch["features"], strict=True):
-                found[take] = values.values.to_numpy().reshape(-1, self.codec.layout.width)
-        return {take: found[take] for take in wanted}
+        """Every take of those splits, as `stream` gives it."""
+        return dict(self.stream(self.takes.loc[self.takes["split"].isin(splits), "take"].tolist()))

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.dataset as ds
 import torch
 
 from limbwise.atomic import replacing
@@ -18,7 +16,7 @@ from limbwise.model.matcher_training import Example, train_matcher
 from limbwise.motion.arrays import Floats
 from limbwise.params import Params
 from limbwise.tasks.curves import trained
-from limbwise.tasks.dataset import FEATURES, Dataset
+from limbwise.tasks.dataset import Dataset
 from limbwise.tasks.embed_text import load_text
 from limbwise.tasks.stage import Outcome, stage
 from limbwise.workspace import Workspace
@@ -59,9 +57,5 @@ def read_clips(dataset: Dataset, clips: Iterable[Clip]) -> Iterator[tuple[Clip, 
     wanted = defaultdict(list)
     for clip in clips:
         wanted[clip.take].append(clip)
-    among = ds.field("take").isin(pa.array(list(wanted), pa.string()))
-    for shard in ds.dataset(dataset.folder / "features", schema=FEATURES).get_fragments():
-        for batch in shard.to_batches(filter=among):
-            for take, values in zip(batch["take"].to_pylist(), batch["features"], strict=True):
-                features = values.values.to_numpy().reshape(-1, dataset.codec.layout.width)
-                yield from ((clip, features[clip.start : clip.end]) for clip in wanted[take])
+    for take, features in dataset.stream(wanted):
+        yield from ((clip, features[clip.start : clip.end]) for clip in wanted[take])

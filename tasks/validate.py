@@ -27,6 +27,10 @@ def validate(workspace: Workspace, params: Params) -> Outcome:
     summary = f"{verdict.summary()}\nReport: {folder / PAGE}"
     if report["failure"]:
         raise LimbwiseError(f"The run stops before training. {report['failure']}\n{summary}")
+    if params.evaluate.protocol == "guo":
+        from limbwise.tasks.protocol import check_protocol  # it loads torch, which validation otherwise does without
+
+        check_protocol(workspace, params)
     write_json(seal, {"passed": True})  # always the same bytes, so that a new report alone retrains nothing
     metrics = {
         "bad_share": verdict.bad_share,

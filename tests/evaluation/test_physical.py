@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from limbwise.evaluation import physical
+from limbwise.motion.codec import joint_errors
 from limbwise.motion.features import RotationCodec
 from limbwise.motion.layout import HEIGHT
 
@@ -23,14 +24,14 @@ def test_jitter_is_the_third_derivative():
 def test_drift_counts_only_with_root_travel(codec, glide):
     true, fast = (codec.encode(glide(speed, frames=41)) for speed in (1.0, 1.1))
     # 0.1 m/s too fast for two seconds is 100 mm off on average.
-    assert physical.joint_errors(codec, [true], [fast])[0] == pytest.approx([0, 100], abs=0.01)
+    assert joint_errors(codec, true, fast) == pytest.approx((0, 0.1), abs=1e-5)
 
 
 def test_a_wrong_arm_counts_around_the_hips(codec, glide):
     true, bent = glide(), glide(lift=1.0)
-    expected = 1000 * np.linalg.norm(true.positions - bent.positions, axis=-1).mean()
-    errors = physical.joint_errors(codec, [codec.encode(true)], [codec.encode(bent)])
-    assert errors[0] == pytest.approx([expected, expected], rel=1e-4)
+    expected = np.linalg.norm(true.positions - bent.positions, axis=-1).mean()
+    errors = joint_errors(codec, codec.encode(true), codec.encode(bent))
+    assert errors == pytest.approx((expected, expected), rel=1e-4)
 
 
 def test_qualities_see_sliding_and_sinking(rig, glide):

@@ -16,8 +16,9 @@ from PIL import Image
 from limbwise.api import Model
 from limbwise.atomic import write_json
 from limbwise.errors import LimbwiseError
+from limbwise.evaluation.assess import assess
 from limbwise.evaluation.clips import clips_of, draw_pairs
-from limbwise.evaluation.scoring import load_matcher, score, score_motions
+from limbwise.evaluation.scoring import load_matcher, score_motions
 from limbwise.model import metrics
 from limbwise.model.config import GeneratorConfig, TokeniseConfig, TokeniserConfig
 from limbwise.motion.codecs import codec_to_dict
@@ -27,7 +28,8 @@ from limbwise.params import Params
 from limbwise.params.evaluation import EvaluateParams, EvaluatorParams
 from limbwise.tasks.dataset import CAPTIONS, FEATURES, TAKES, Dataset
 from limbwise.tasks.embed_text import embed_text, load_text
-from limbwise.tasks.evaluate import check_protocol, evaluate
+from limbwise.tasks.evaluate import evaluate
+from limbwise.tasks.protocol import check_protocol
 from limbwise.tasks.tokenise import tokenise
 from limbwise.tasks.train_evaluator import read_clips, train_evaluator
 from limbwise.tasks.train_generator import train_generator
@@ -135,13 +137,17 @@ def test_noise_scores_a_bad_fid(workspace, judged):
     assert metrics.fid(real, matcher.embed_motions(noise)) > 10 * metrics.fid(real, training)
 
 
-def test_scores_repeat_with_their_seeds_and_ignore_the_real_motion(workspace, judged):
-    matcher, bank, pairs = judged
-    model, seeds = Model.from_folder(workspace.model), np.arange(len(pairs))
-    first = score(model, matcher, bank, pairs, seeds).distances
-    cut = replace(pairs, features=[features[:4] for features in pairs.features])
-    np.testing.assert_array_equal(score(model, matcher, bank, cut, seeds).distances, first)
-    assert (score(model, matcher, bank, pairs, seeds + 100).distances != first).any()
+def test_generation_repeats_with_its_seed_and_is_never_told_the_true_length(workspace, judged):
+    matcher, bank, _ = judged
+    model, dataset = Model.from_folder(workspace.model), Dataset(workspace.normalised)
+
+    def distances(frames, seed):
+        clips = [replace(clip, end=frames) for clip in clips_of(dataset.captions)]
+        settings = replace(PARAMS.evaluate, max_pairs=8, seed=seed)
+        return assess(model, matcher, bank, clips, partial(read_clips, dataset), settings).generated.distances
+
+    np.testing.assert_array_equal(distances(40, 0), distances(8, 0))
+    assert (distances(40, 1) != distances(40, 0)).any()
 
 
 def test_the_matcher_learns_nothing_from_the_test_split(workspace, rig, glide, tmp_path):

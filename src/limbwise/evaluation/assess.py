@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from limbwise.api import Model
 from limbwise.evaluation import physical
 from limbwise.evaluation.clips import FEWEST_CLIPS, Clip, Pairs, Reader, draw_pairs
-from limbwise.evaluation.scoring import Scores, finished, score_motions
+from limbwise.evaluation.scoring import Scores, score_motions
 from limbwise.evaluation.survey import Survey, survey
 from limbwise.evaluation.suspects import Suspect, find_suspects
 from limbwise.evaluation.table import Table
@@ -19,6 +19,7 @@ from limbwise.model.matcher import Matcher
 from limbwise.model.metrics import Estimate, TooFewError, wording
 from limbwise.model.text import TextBank
 from limbwise.motion.arrays import Floats
+from limbwise.motion.codec import joint_errors
 from limbwise.params.evaluation import EvaluateParams
 
 SHUFFLES = 20
@@ -74,6 +75,11 @@ def assess(
         table.cells.update(dict.fromkeys(gaps, f"needs takes in the {params.split} split, which has none"))
     suspects = find_suspects(library.clips, library.motions, library.texts, params.suspects)
     return Assessment(table, pairs, generated, suspects)
+
+
+def finished(model: Model, raw: Sequence[Floats]) -> list[Floats]:
+    """The features of the motions that users get: decoded, with their feet locked."""
+    return [model.codec.encode(model.finish(features)) for features in raw]
 
 
 def known_mean(values: Floats, takes: NDArray[Any], need: str) -> Estimate:
@@ -179,6 +185,7 @@ def _qualities(table: Table, source: str, model: Model, motions: Sequence[Floats
 
 def _tokeniser(table: Table, model: Model, pairs: Pairs, raw: Sequence[Floats], locked: Sequence[Floats]) -> None:
     _qualities(table, "reconstruction", model, locked, pairs)
-    for metric, values in zip(physical.ERRORS, physical.joint_errors(model.codec, pairs.features, raw).T, strict=True):
+    errors = [joint_errors(model.codec, true, rebuilt) for true, rebuilt in zip(pairs.features, raw, strict=True)]
+    for metric, values in zip(physical.ERRORS, physical.MILLIMETRES * np.transpose(errors), strict=True):
         table.measure("reconstruction", metric, metrics.mean, values, pairs.takes[: len(raw)])
     table.cells["reconstruction", "codebook_use"] = Estimate(physical.codebook_use(model, pairs.features))

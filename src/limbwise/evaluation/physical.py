@@ -38,21 +38,6 @@ def qualities(codec: Codec, motions: Sequence[Floats]) -> Floats:
     return np.array(rows).reshape(-1, len(QUALITIES))
 
 
-def joint_errors(codec: Codec, real: Sequence[Floats], rebuilt: Sequence[Floats]) -> Floats:
-    """[motions, ERRORS]: the mean distance of joints from their true places, over the frames that both have.
-
-    Around the hips, each pose is seen from its own pelvis and heading. With root travel, both start at the origin.
-    """
-    rows = []
-    for pair in zip(real, rebuilt, strict=True):
-        frames = min(map(len, pair))
-        both = np.stack([features[:frames] for features in pair])
-        poses = codec.pose(both)
-        views = poses - poses[:, :, :1], codec.positions(both)
-        rows.append([MILLIMETRES * np.linalg.norm(true - made, axis=-1).mean() for true, made in views])
-    return np.array(rows).reshape(-1, len(ERRORS))
-
-
 def bits_per_second(model: Model) -> float:
     config = model.tokeniser.config
     return float(config.codebooks * np.log2(config.codes) * model.codec.fps / config.frames_per_token)

@@ -1,10 +1,9 @@
-"""A score for each pair: of a model's motion, or of any other."""
+"""A score for each pair of a caption and a motion, by the matcher."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from limbwise.api import Model
 from limbwise.evaluation.clips import Pairs
 from limbwise.folder import open_part, save_part
 from limbwise.model import metrics
@@ -39,21 +38,8 @@ def load_matcher(folder: Path) -> Matcher:
     return matcher.eval()
 
 
-def score(model: Model, matcher: Matcher, bank: TextBank, pairs: Pairs, seeds: Sequence[int]) -> Scores:
-    """Generate each caption with its seed, as a user would get it, and score it. The true length is never passed on.
-
-    The same pairs and seeds give two models scores that can be compared pair by pair.
-    """
-    return score_motions(matcher, bank, pairs, finished(model, model.sample(pairs.prompts, seeds)))
-
-
 def score_motions(matcher: Matcher, bank: TextBank, pairs: Pairs, features: Sequence[Floats]) -> Scores:
     """Score a motion for each pair. Its rivals are the motions of the other clips' first pairs."""
     texts, motions = matcher.embed_texts(bank, pairs.captions), matcher.embed_motions(features)
     hits = metrics.r_precision(texts, motions, motions[: len(pairs.clips)], pairs.unlike)
     return Scores(features, texts, motions, hits, metrics.paired_distance(texts, motions))
-
-
-def finished(model: Model, raw: Sequence[Floats]) -> list[Floats]:
-    """The features of the motions that users get: decoded, with their feet locked."""
-    return [model.codec.encode(model.finish(features)) for features in raw]
