@@ -8,13 +8,13 @@ from pathlib import Path
 from limbwise import formats
 from limbwise.errors import LimbwiseError
 from limbwise.formats.limits import check_frames
-from limbwise.formats.trees import at_rest
 from limbwise.library.scan import scan
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.retarget import retarget
 from limbwise.motion.rig import Rig
 from limbwise.motion.smpl import smpl_skeleton
+from limbwise.motion.survey import at_rest
 
 BYTES_PER_WORKER = 5_000_000
 """A process takes about as long to start as this much takes to convert."""

@@ -10,12 +10,12 @@ from limbwise.formats.acclaim_skeleton import Asf, find_asf, read_asf
 from limbwise.formats.euler import from_euler
 from limbwise.formats.limits import MAX_FPS, check_frames
 from limbwise.formats.text import numbers, read_text, rectangle
-from limbwise.formats.trees import at_rest
 from limbwise.motion.arrays import Floats
 from limbwise.motion.conventions import standardise
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import unit
+from limbwise.motion.survey import at_rest
 
 DEFAULT_FPS = 120.0
 """AMC seldom states a rate; this is CMU's and HDM05's."""

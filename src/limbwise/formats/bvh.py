@@ -10,12 +10,13 @@ from limbwise.errors import LimbwiseError
 from limbwise.formats.bvh_reader import loads
 from limbwise.formats.euler import completed, to_euler
 from limbwise.formats.text import read_text
-from limbwise.formats.trees import at_rest, depth_first, without_rest_rotations
+from limbwise.formats.trees import depth_first, without_rest_rotations
 from limbwise.motion.arrays import Floats
 from limbwise.motion.conventions import as_in_file, standardise
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.skeleton import Skeleton
+from limbwise.motion.survey import at_rest
 
 _POSITIONS = ("Xposition", "Yposition", "Zposition")
 _ROTATIONS = ("Zrotation", "Xrotation", "Yrotation")

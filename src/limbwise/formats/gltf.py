@@ -12,11 +12,11 @@ from limbwise.formats.gltf_curves import key_rate, sample
 from limbwise.formats.gltf_file import GltfFile
 from limbwise.formats.gltf_schema import Animation
 from limbwise.formats.limits import check_frames
-from limbwise.formats.trees import at_rest
 from limbwise.motion.arrays import Floats
 from limbwise.motion.conventions import standardise
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
+from limbwise.motion.survey import at_rest
 
 _BELIEVABLE_METRES = (0.03, 30)
 """glTF is in metres, but files that came from FBX are often a hundred times too large or too small."""

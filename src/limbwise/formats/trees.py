@@ -9,7 +9,7 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.kinematics import local_rotations, world_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate
-from limbwise.motion.skeleton import Skeleton, unrotated
+from limbwise.motion.skeleton import unrotated
 
 
 def depth_first(children: Sequence[Sequence[int]], root: int = 0) -> list[int]:
@@ -18,11 +18,6 @@ def depth_first(children: Sequence[Sequence[int]], root: int = 0) -> list[int]:
         order.append(waiting.pop())
         waiting.extend(reversed(children[order[-1]]))
     return order
-
-
-def at_rest(skeleton: Skeleton, fps: float = 30.0) -> Motion:
-    """One frame of the rest pose."""
-    return Motion(skeleton, skeleton.rest[None].copy(), skeleton.offsets[None].copy(), fps)
 
 
 def without_scales(

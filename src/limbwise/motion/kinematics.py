@@ -7,6 +7,9 @@ from array_api_compat import array_namespace, device
 from limbwise.motion.arrays import Array
 from limbwise.motion.rotations import rotate
 
+FEW_JOINTS = 96
+"""Up to here one product with the `ancestry` matrix beats a walk down the tree, though its cost is quadratic."""
+
 
 def world_rotations(parents: Sequence[int], local: Array) -> Array:
     """Rotations [..., joints, 3, 3] relative to each parent, made relative to the world."""
@@ -27,6 +30,11 @@ def joint_positions(parents: Sequence[int], world: Array, translations: Array) -
     xp = array_namespace(world)
     bones = rotate(world[..., list(parents[1:]), :, :], translations[..., 1:, :])
     root = xp.broadcast_to(translations[..., :1, :], (*bones.shape[:-2], 1, 3))
+    if len(parents) > FEW_JOINTS:
+        positions = [root[..., 0, :]]
+        for parent, bone in zip(parents[1:], xp.unstack(bones, axis=-2), strict=True):
+            positions.append(positions[parent] + bone)
+        return xp.stack(positions, axis=-2)
     return xp.asarray(ancestry(parents), dtype=bones.dtype, device=device(bones)) @ xp.concat([root, bones], axis=-2)
 
 
