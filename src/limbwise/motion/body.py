@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from limbwise.motion.anatomy import Anatomy
+from limbwise.motion.anatomy import Anatomy, Leg
+from limbwise.motion.creature import treads
 from limbwise.motion.detection import Plan
 from limbwise.motion.floor import SUPPORT
 from limbwise.motion.rotations import rotate
@@ -24,7 +25,8 @@ def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, 
     body = Skeleton(tuple(skeleton.names[joint] for joint in joints), parents, offsets, unrotated(len(joints)), tips)
     anatomy = plan.anatomy()
     if not plan.parts and not survey.settings.feet:
-        body, anatomy = _with_end_feet(body, anatomy)
+        raised = [own for own, leg in zip(anatomy.legs, plan.legs, strict=True) if not treads(survey, leg.chain)]
+        body, anatomy = _with_end_feet(body, anatomy, raised)
 
     heights = survey.poses.positions[:, joints, 1]
     feet = [heights[:, end] + survey.poses.world[:, joints[end], 1] @ ends[end] for end in body.parents[len(joints) :]]
@@ -41,10 +43,10 @@ def _standing(body: Skeleton, level: float) -> Skeleton:
     return replace(body, offsets=np.vstack([(0.0, heights[0] + sole, 0.0), body.offsets[1:]]))
 
 
-def _with_end_feet(body: Skeleton, anatomy: Anatomy) -> tuple[Skeleton, Anatomy]:
+def _with_end_feet(body: Skeleton, anatomy: Anatomy, raised: list[Leg]) -> tuple[Skeleton, Anatomy]:
     """A leg that touches the ground only with the far end of its last bone, as a spider's does, gets a joint there."""
     feet: dict[int, int] = {}
-    for leg in anatomy.legs:
+    for leg in raised:
         length = np.linalg.norm(body.offsets[list(leg.chain[1:])], axis=1).sum()
         for last in leg.chain[-1], anatomy.opposite[leg.chain[-1]]:
             if last in body.tips and -body.tips[last][1] > 0.25 * length:

@@ -6,6 +6,7 @@ from limbwise.errors import LimbwiseError
 from limbwise.motion import names
 from limbwise.motion.anatomy import Leg
 from limbwise.motion.arrays import Floats
+from limbwise.motion.floor import SUPPORT
 from limbwise.motion.humanoid import SIDES
 from limbwise.motion.limbs import Pair
 from limbwise.motion.rotations import unit
@@ -76,12 +77,23 @@ def from_hip(survey: Survey, chain: Chain) -> Chain:
     return chain[next((place for place, bone in enumerate(bones[:-2]) if bone > 0.5 * max(bones)), 0) :]
 
 
+def treads(survey: Survey, chain: Chain) -> bool:
+    """Whether the takes show a leg's last joint on their floor, so that whatever hangs from it is no foot."""
+    heights = survey.poses.positions[..., 1]
+    length = sum(survey.lengths[joint] for joint in chain[1:])
+    low = abs(np.percentile(heights[:, chain[-1]], SUPPORT)) < 0.15 * length
+    return bool(low and np.median(heights[:, chain[0]]) > 0.5 * length)
+
+
 def find_limbs(survey: Survey, pairs: list[Pair], world: Floats) -> tuple[dict[str, Chain], list[Leg]]:
     """The paired limbs by name, hind first, and those of them that reach the floor in the reference pose."""
     positions = survey.place(world)
     heights: list[float] = positions[:, 1].tolist()
 
     def lowest(chain: Chain) -> float:
+        jointed = chain[:-1] if survey.is_marker(chain[-1]) else chain
+        if len(jointed) > 2 and treads(survey, jointed):
+            return min(heights[joint] for joint in jointed[-2:])
         tip = survey.skeleton.tips.get(chain[-1], (0.0, 0.0, 0.0))
         return min([heights[chain[-1]] + float(world[chain[-1], 1] @ tip), *(heights[joint] for joint in chain[-2:])])
 

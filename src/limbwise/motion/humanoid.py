@@ -141,11 +141,15 @@ def _neck(survey: Survey, chest: int, pairs: list[Pair], head: int | None) -> Ch
             reason = f"`joints.head` must hang below '{survey.skeleton.names[chest]}', which carries the arms."
             raise LimbwiseError(reason, survey.settings.path)
         return survey.path(head, chest)
-    limbs = {joint for pair in pairs for chain in pair.chains for joint in survey.path(chain[-1])}
-    branches = [child for child in survey.children[chest] if child not in limbs]
-    above = [joint for branch in branches for joint in survey.below(branch)]
+    tops = [chain[0] for pair in pairs for chain in pair.chains]
+    paired = {joint for top in tops for joint in survey.below(top)}
+    above = [joint for joint in survey.below(chest)[1:] if joint not in paired]
     if (head := survey.first(above, names.HEAD)) is not None:
         return survey.path(head, chest)
+    # A branch that carries a pair is the root of some wings, unless there is no other: then they are plaits or horns.
+    carriers = {joint for top in tops for joint in survey.path(top)}
+    midline = [child for child in survey.children[chest] if child not in paired]
+    branches = [child for child in midline if child not in carriers] or midline
     if not branches:
         return ()
     neck = [survey.first(branches, names.NECK) or max(branches, key=survey.extent)]

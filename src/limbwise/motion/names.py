@@ -5,17 +5,18 @@ from collections import Counter
 from functools import lru_cache
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_SHORT_SIDES = (("l", "r"), ("lf", "rt"), ("lft", "rgt"))
 
 HELPER = re.compile(
-    r"\b(ik|pole|target|ctrl|prop|weapon|socket|attach\w*|footsteps?|armou?r|camera|hair|skirt|cloth|cape|coat|breast"
-    r"|pectoral|eyes?|eyelid|jaw|tongue|teeth|ears?|face|facial)\b"
+    r"\b(ik|fk|pole|target|ctrl|prop|weapon|sword|shield|gun|rifle|socket|attach\w*|footsteps?|armou?r|camera|hair"
+    r"|skirt|cloth|cape|coat|breast|pectoral|eyes?|eyelid|jaw|tongue|teeth|ears?|face|facial)\b"
 )
 """Joints that are no part of a limb, nor is anything below them."""
 MARKER = re.compile(r"\b(end|nub|leaf|tip|site|top|effector)\b")
 """Childless joints that only show where a bone ends."""
 ROLL = re.compile(r"roll|twist")
 LEG = re.compile(r"leg|thigh|knee|femur|shin|calf|tibia|ankle|foot|\b[lr] ?k$")
-ARM = re.compile(r"\barm|arm\b|elbow|humerus|radius|wrist|hand|\b[lr] ?e$")
+ARM = re.compile(r"\barm(?!o|ature)|arm\b|elbow|humerus|radius|wrist|hand|\b[lr] ?e$")
 KNEE = re.compile(r"knee|shin|calf|tibia|low(er)? ?leg|leg ?low|fore ?leg|\b[lr] ?k$")
 ELBOW = re.compile(r"elbow|fore ?arm|radius|low(er)? ?arm|arm ?low|\b[lr] ?e$")
 HAND = re.compile(r"(hand|wrist)( [lr]| left| right)?$")
@@ -45,7 +46,8 @@ def twins(names: tuple[str, ...]) -> dict[int, int]:
         free = {key: joint for joint, key in enumerate(keys) if counts[key] == 1}
         for key, joint in free.items():
             swaps = [key.replace("left", "right"), key.replace("左", "右")]
-            swaps += [f"{key[:place]}r{key[place + 1 :]}" for place, letter in enumerate(key) if letter == "l"]
+            for short, other in _SHORT_SIDES:
+                swaps += [key[: at.start()] + other + key[at.end() :] for at in re.finditer(short, key)]
             twin = next((free[swap] for swap in swaps if swap != key and swap in free), None)
             if twin is not None and twin not in found.values():
                 found.setdefault(joint, twin)

@@ -194,9 +194,28 @@ def creature_reference(survey: Survey, pelvis: int, pairs: list[Pair], opposite:
     )
     if agree and is_symmetric(survey.rest_positions, pairs):
         return rest
-    # Twins' frames mirror each other but for the names and signs of their axes, which the nearest square turn finds.
-    even = mean.copy()
-    for joint, twin in opposite.items():
-        mirrored = MIRROR @ mean[twin]
-        even[joint] = mean_rotation(np.stack([mean[joint], mirrored @ _squared(mirrored.T @ mean[joint], 50)]))
+    return _evened(survey, mean, opposite)
+
+
+def _evened(survey: Survey, world: Floats, opposite: dict[int, int]) -> Floats:
+    """The pose halfway to its mirror image. Twins' frames mirror each other but for the names and signs of axes."""
+    even, swaps = world.copy(), dict[int, Floats]()
+    for joint, twin in sorted(opposite.items()):
+        mirrored = MIRROR @ world[twin]
+        seen = mirrored.T @ world[joint]
+        swap = _squared(seen, 50)
+        # A paw that the capture lost may point anywhere: its axes are then taken to lie as its parent's do.
+        ours, theirs, above = survey.end(joint), survey.end(twin), swaps.get(survey.parents[joint])
+        if joint != twin and ours is not None and theirs is not None and above is not None:
+            found, inherited = (unit(option @ ours) @ unit(theirs) > 0.98 for option in (swap, above))
+            if inherited and (swap is seen or not found):
+                swap = above
+        limb = next((child for child in survey.children[joint] if opposite.get(child, child) != child), None)
+        if joint == twin and limb is not None:
+            # Where a joint carries a pair of limbs, they show the way across, however its axes lie.
+            across = unit(survey.bones[limb] - survey.bones[opposite[limb]])
+            if survey.parents[opposite[limb]] == joint and abs(world[joint, 0] @ across) > 0.7:
+                swap = np.eye(3) - 2 * np.outer(across, across)
+        swaps[joint] = swap
+        even[joint] = mean_rotation(np.stack([world[joint], mirrored @ swap]))
     return even

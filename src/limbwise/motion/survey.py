@@ -30,7 +30,8 @@ def spread(motion: Motion, count: int) -> Motion:
 
 
 def at_rest(skeleton: Skeleton, fps: float = 30.0) -> Motion:
-    return Motion(skeleton, skeleton.rest[None], skeleton.offsets[None], fps)
+    """One frame of the rest pose."""
+    return Motion(skeleton, skeleton.rest[None].copy(), skeleton.offsets[None].copy(), fps)
 
 
 def usual_bones(poses: Motion) -> Floats:
@@ -74,7 +75,12 @@ class Survey:
         counts = [1] * len(self.parents)
         for joint in range(len(counts) - 1, 0, -1):
             counts[self.parents[joint]] += counts[joint]
-        named = {joint for joint in range(len(counts)) if self.says(joint, names.HELPER)}
+        said = [set(names.HELPER.findall(words)) for words in self.words]
+        # Nor does a word without which there is no elbow, as where the arms themselves are named `ik` or `ctrl`.
+        elbows = [joint for joint in range(len(counts)) if counts[joint] > 1 and self.says(joint, names.ELBOW)]
+        elbows = [joint for joint in elbows if not all(map(self.is_marker, self.skeleton.children[joint]))]
+        void = min((said[joint] for joint in elbows), key=len, default=set())
+        named = {joint for joint, words in enumerate(said) if words - void}
         wanted = self.settings.wanted
         needed = {step for joint, name in enumerate(self.skeleton.names) if name in wanted for step in self.path(joint)}
         return self.ignored | {joint for joint in named - needed if counts[joint] < len(counts) / 2}
