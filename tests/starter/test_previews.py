@@ -8,7 +8,9 @@ from PIL import Image, ImageColor, ImageSequence
 from limbwise.errors import LimbwiseError
 from limbwise.formats import drawing, write
 from limbwise.motion.motion import Motion
+from limbwise.motion.rig import Rig
 from limbwise.motion.skeleton import Skeleton, unrotated
+from limbwise.motion.survey import at_rest
 from limbwise.starter.actions import Action
 from limbwise.starter.takes import act
 
@@ -73,3 +75,13 @@ def test_too_long_a_motion_is_refused(tmp_path):
     with pytest.raises(LimbwiseError, match="at most 180 s"):
         write(replace(perform(Action("crouch")), fps=0.1), tmp_path / "long.gif")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_rig_whose_sides_are_in_doubt_is_drawn_without_them():
+    take = perform(Action("crouch"))
+    names = tuple(f"Bone{joint}" for joint in range(len(take.skeleton)))
+    flat = replace(take.skeleton, names=names, offsets=take.skeleton.offsets * (1, 1, 0), tips={})
+    with pytest.raises(LimbwiseError, match="nothing shows"):
+        Rig.detect([at_rest(flat)])
+    sheet = drawing.strip(at_rest(flat), 1)
+    assert [len(pixels_of(sheet, side)[0]) > 0 for side in (1, 0, -1)] == [False, True, False]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from limbwise.errors import LimbwiseError
 from limbwise.formats.camera import Camera
 from limbwise.motion.arrays import Floats
 from limbwise.motion.heading import heading
@@ -65,10 +66,9 @@ class _Scene:
     """A motion's body as capsules, with its floor and camera."""
 
     def __init__(self, motion: Motion, size: Size) -> None:
-        rig = Rig.detect([motion])
-        body = rig.adopt(motion)
-        self.figure = max(float(np.ptp(rig.body.rest_positions, axis=0).max()), 1e-3)
-        self.points, self.capsules = _capsules(body, rig, self.figure)
+        body, sides, humanoid = _body(motion)
+        self.figure = max(float(np.ptp(body.skeleton.rest_positions, axis=0).max()), 1e-3)
+        self.points, self.capsules = _capsules(body, sides, humanoid, self.figure)
         lowest = np.quantile(self.points[..., 1].min(axis=1), 0.1)
         if abs(lowest) > 0.15 * self.figure:  # the file's floor is not at zero
             self.points[..., 1] -= lowest
@@ -110,9 +110,20 @@ class _Scene:
         return canvas
 
 
-def _capsules(body: Motion, rig: Rig, figure: float) -> tuple[Floats, list[tuple[int, int, float, str]]]:
+def _body(motion: Motion) -> tuple[Motion, tuple[int, ...], bool]:
+    """What to draw, each joint's side, and whether it is a humanoid. Sides in doubt are not guessed: all is grey."""
+    try:
+        rig = Rig.detect([motion])
+        return rig.adopt(motion), rig.anatomy.sides, rig.humanoid
+    except LimbwiseError:
+        return motion, (0,) * len(motion.skeleton), False
+
+
+def _capsules(
+    body: Motion, sides: tuple[int, ...], humanoid: bool, figure: float
+) -> tuple[Floats, list[tuple[int, int, float, str]]]:
     """Points [frames, n, 3], the joints first; and for each capsule its two points, radius in metres and colour."""
-    skeleton, sides = rig.body, rig.anatomy.sides
+    skeleton = body.skeleton
     points = list(body.positions.swapaxes(0, 1))
     capsules = []
     girth = (figure + np.ptp(skeleton.rest_positions[:, 1])) / 2  # a long, low animal is no stouter for its length
@@ -127,7 +138,7 @@ def _capsules(body: Motion, rig: Rig, figure: float) -> tuple[Floats, list[tuple
     for joint, parent in enumerate(skeleton.parents):
         bone(max(parent, 0), joint, sides[joint])
     midline = [joint for joint, side in enumerate(sides) if not side]
-    head = max(midline, key=lambda joint: skeleton.rest_positions[joint, 1]) if rig.humanoid else None
+    head = max(midline, key=lambda joint: skeleton.rest_positions[joint, 1]) if humanoid else None
     for joint, tip in skeleton.tips.items():
         if joint != head:
             bone(joint, attach(joint, np.array(tip)), sides[joint])
