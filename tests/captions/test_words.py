@@ -27,6 +27,11 @@ from limbwise.captions import caption_from_name, find_captions, mirror_caption
         ("MCPM_20240131_101500.bvh", ""),
         ("3f2a9bde-77fa-4c1d-beef-0123456789ab.bvh", ""),
         ("S01_T003_actor2.bvh", ""),
+        ("A_Run_Lft_45.bvh", "run left 45"),
+        ("A_Pose.bvh", "a pose"),
+        ("JogRt.bvh", "jog right"),
+        ("Strafe_Lt_rt.bvh", "strafe left"),
+        ("walk_bck.bvh", "walk back"),
     ],
 )
 def test_what_a_name_says(take, caption):
@@ -110,3 +115,10 @@ def test_any_name_gives_plain_words_or_nothing(name):
     caption = caption_from_name(f"{name}.bvh")
     assert caption == " ".join(caption.split())
     assert not caption.replace(" ", "").isdecimal()
+
+
+def test_a_table_may_name_the_files_from_which_the_takes_were_exported(tmp_path):
+    (tmp_path / "captions.csv").write_text("file,caption\nWalk.FBX,a stroll\nrun.c3d,a dash\nrun.glb,another take\n")
+    found = find_captions(tmp_path, ["walk.bvh", "day 1/run.bvh"])
+    assert [(c.take, c.text) for c in found.captions] == [("walk.bvh", "a stroll"), ("day 1/run.bvh", "a dash")]
+    assert [(problem.kind, problem.line) for problem in found.problems] == [("caption_without_take", 4)]

@@ -45,6 +45,8 @@ def test_the_report_names_each_planted_fault(run):
         **dict(zip(TIME_TAGS, ["nan", "equal", "swapped", "99 s", "50 to 60 s"], strict=True)),
     }
     assert reasons.keys() == expected.keys()
+    effects = {Path(finding["file"]).stem: finding["effect"] for finding in findings}
+    assert [effects[take] for take in TIME_TAGS] == ["kept", "dropped", "dropped", "kept", "dropped"]
     page = (folder / "index.html").read_text(encoding="utf-8")
     for take, cause in expected.items():
         assert cause in reasons[take]

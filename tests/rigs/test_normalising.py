@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from limbwise.errors import LimbwiseError
+from limbwise.motion.calibration import performance
 from limbwise.motion.conventions import as_in_file, standardise
 from limbwise.motion.heading import heading
 from limbwise.motion.joint_map import AXES, UNITS, JointMap
+from limbwise.motion.kinematics import FEW_JOINTS, joint_positions
 from limbwise.motion.motion import Motion
 from limbwise.motion.prepare import calibration_frames, normalise_take
 from limbwise.motion.rig import Rig
-from limbwise.motion.rotations import about, from_vectors, slerp
+from limbwise.motion.rotations import about, from_vectors, rotate, slerp
 from limbwise.motion.skeleton import Skeleton, unrotated
 
 
@@ -143,17 +145,49 @@ def test_mirroring_negates_the_heading(make, rig, seed):
     assert mirrored == pytest.approx(-plain)
 
 
-@pytest.mark.parametrize(("held", "blended"), [(0, 0), (1, 0), (10, 0), (1, 3), (45, 20)])
-def test_a_t_pose_is_dropped_with_the_way_out_of_it(make, held, blended):
-    take = make.human(frames=150)
+def posed(take, held, blended):
+    """The take with its first frames made a T-pose and the way out of it."""
     lead = held + blended
     share = np.concatenate([np.zeros(held), np.arange(1, blended + 1) / (blended + 1)])
     if lead:
         first = np.repeat(take.rotations[lead : lead + 1], lead, axis=0)
         take.rotations[:lead] = slerp(unrotated(*first.shape[:2]), first, share[:, None])
+    return take
+
+
+@pytest.mark.parametrize(("held", "blended"), [(0, 0), (1, 0), (10, 0), (1, 3), (45, 20)])
+def test_a_t_pose_is_dropped_with_the_way_out_of_it(make, held, blended):
+    take, lead = posed(make.human(frames=150), held, blended), held + blended
     assert lead <= calibration_frames(take) <= lead + (10 if blended > 3 else 0)
 
 
 def test_a_take_that_is_only_a_t_pose_is_kept(make):
     take = make.human()
     assert calibration_frames(replace(take, rotations=unrotated(60, len(take.skeleton)))) == 0
+
+
+@pytest.mark.parametrize(("held", "blended"), [(1, 0), (10, 0), (1, 3), (45, 20)])
+def test_a_t_pose_at_the_end_is_dropped_too(make, rig, held, blended):
+    take = posed(make.human(frames=180), held, blended)[::-1]
+    kept = performance(take)
+    assert kept == slice(0, 180 - calibration_frames(take[::-1]))
+    assert kept.stop <= 180 - held - blended
+    assert len(normalise_take(take, rig, 30)) == kept.stop
+
+
+def test_a_short_take_that_ends_with_the_arms_held_out_keeps_them_unless_it_starts_so(make):
+    take = posed(make.human(frames=120), 30, 20)[::-1]
+    assert performance(take) == slice(0, 120)
+    kept = performance(posed(take, 2, 0))
+    assert kept.start == 2
+    assert 60 <= kept.stop <= 70
+
+
+@pytest.mark.parametrize("count", [FEW_JOINTS, FEW_JOINTS + 1, 2000])
+def test_positions_follow_the_bones_in_a_tree_of_any_size(count):
+    random = np.random.default_rng(0)
+    parents = (-1, *(int(random.integers(max(0, joint - 9), joint)) for joint in range(1, count)))
+    world, bones = from_vectors(random.normal(size=(2, count, 3))), random.normal(size=(count, 3))
+    positions, above = joint_positions(parents, world, bones), list(parents[1:])
+    assert np.allclose(positions[:, 0], bones[0])
+    assert np.allclose(positions[:, 1:] - positions[:, above], rotate(world[:, above], bones[1:]))

@@ -25,7 +25,7 @@ def add_lines(found: Found, path: Path, take: str) -> None:
             continue
         span, fault = _span(start, end)
         if fault:
-            found.problems.append(Problem("bad_time_range", fault, path, line, take))
+            found.problems.append(Problem("nan_time" if span else "bad_time_range", fault, path, line, take))
         if span:
             found.captions.append(Caption(take, tidy(text), *span, tagged=tidy(tagged) or None, path=path, line=line))
 
@@ -37,5 +37,5 @@ def _span(start: str, end: str) -> tuple[tuple[float | None, float | None] | Non
     try:
         first, last = parse_range(*("0" if tag == "nan" else tag for tag in tags))
     except ValueError as error:
-        return None, fault or str(error)
+        return None, str(error)
     return (first, last), fault

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from limbwise.formats import REFUSED_SUFFIXES
+
 
 def fold(name: str) -> str:
     """The same for names that Windows or macOS takes for the same."""
@@ -55,6 +57,9 @@ class TakeIndex:
                 paths.append(rest)
         if found := next(filter(None, map(self.at, paths)), None):
             return found
+        stem, suffix = posixpath.splitext(name)
+        if suffix.lower() in REFUSED_SUFFIXES:  # the table was made for the files from which the takes were exported
+            return [] if posixpath.splitext(stem)[1].lower() in REFUSED_SUFFIXES else self.match(stem, folder)
         file, clip = split_take(name)
         if clip:  # a file with a single clip may be one take, under its own name
             return [take for take in self.match(file, folder) if not split_take(take)[1]]

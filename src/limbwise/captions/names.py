@@ -17,6 +17,7 @@ _BOOKKEEPING = re.compile(
 _NUMBERED = re.compile("male|female|man|woman|person|player|user|participant|shot|set|part|slate")
 """Bookkeeping when a number follows."""
 _SHORT = {"l": "left", "r": "right", "fwd": "forward", "bwd": "backward", "cw": "clockwise", "ccw": "counterclockwise"}
+_SHORT |= {"lft": "left", "rgt": "right", "rght": "right", "fw": "forward", "bw": "backward", "bck": "back"}
 _JOINING = re.compile("a|to|up|in|on|of|at|by|go|no")
 _ANGLE = re.compile(
     r"(left|right|(counter|anti)?clockwise|around|(turn|spin|rotat|pivot)\w*) (30|45|60|90|120|135|180|270|360|540|720)"
@@ -34,6 +35,8 @@ def caption_from_name(take: str) -> str:
 
 def _say(name: str) -> str:
     name = re.sub(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{8,}(?:-[\da-f]{4,})*(?![^\W_])", " ", tidy(name))  # hashes
+    name = re.sub(r"^A_(?=[A-Z])(?!Pose|POSE)", "", name)  # Unreal's mark of an animation
+    name = re.sub(r"([LR])t(?![a-z])", r"\1_", name)  # in any other case, `rt` may be "root" or "retargeted"
     tokens = [_SHORT.get(token, token) for token in _tokens(name)]
     words: list[str] = []
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):

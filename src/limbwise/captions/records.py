@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 Origin = Literal["table", "sidecar", "names", "humanml3d"]
-Kind = Literal["caption_without_take", "bad_caption", "bad_time_range", "bad_split", "split_leak", "unused_table"]
+Kind = Literal[
+    "caption_without_take", "bad_caption", "bad_time_range", "nan_time", "bad_split", "split_leak", "unused_table"
+]
 
 SPLITS = ("train", "val", "test")
 """From the least held out to the most."""

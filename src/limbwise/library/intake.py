@@ -18,10 +18,11 @@ from limbwise.library.fingerprint import fingerprint
 from limbwise.library.scan import Source
 from limbwise.library.take import Take
 from limbwise.motion.arrays import Floats
+from limbwise.motion.calibration import performance
 from limbwise.motion.codec import Codec
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
-from limbwise.motion.prepare import calibration_frames, normalise_take
+from limbwise.motion.prepare import normalise_take
 from limbwise.motion.rig import signature
 
 FAULTS = (LimbwiseError, OSError, ValueError, ArithmeticError)
@@ -76,8 +77,8 @@ class Intake:
         )
         if take.broken_frames or len(clip) < 2:
             return take, None
-        skipped = calibration_frames(clip)
-        motion, lead = clip[skipped:] if skipped else clip, skipped / clip.fps
+        kept = performance(clip)
+        motion, lead = clip[kept], kept.start / clip.fps
         take = replace(
             take,
             lead=lead,

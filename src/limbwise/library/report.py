@@ -95,7 +95,7 @@ def _statistics(verdict: Verdict) -> dict[str, Any]:
             }
             for name, part in sorted(takes.groupby("rig"), key=lambda group: -len(group[1]))
         ],
-        "calibration_poses": int((takes["lead"] > 0).sum()),
+        "calibration_poses": int((takes["seconds"] * takes["source_fps"] < takes["source_frames"] - 0.5).sum()),
     }
 
 

@@ -182,6 +182,13 @@ CAPTIONS = (
         ),
     ),
     _rule(
+        "nan_time",
+        "Time tags that are nan",
+        "kept",
+        "Give seconds, or 0.0 for both tags where the caption is of the whole take.",
+        Limit("problems", "nan_time"),
+    ),
+    _rule(
         "past_the_end",
         "Time ranges that run past the take",
         "kept",

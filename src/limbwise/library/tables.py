@@ -19,7 +19,7 @@ from limbwise.library.take import MIN_SECONDS, Take
 
 POSE_SECONDS = 1.0
 """Stillness for longer is a frozen take, unless its name says that it is a pose."""
-POSE_NAME = r"(?i)pose|bind|calib|reference|skeleton|(?<![a-z])(?:rest|ref)(?![a-z])"
+POSE_NAME = r"(?i)pose|bind|calib|reference|skeleton|(?<![a-z])(?:rest|ref|rig)(?![a-z])|^skm?_"
 
 
 def takes_table(found: Mapping[Source, Sequence[Take]], library: Path) -> pd.DataFrame:
@@ -76,8 +76,8 @@ def captions_table(captions: Sequence[Caption], takes: pd.DataFrame, library: Pa
         for c in captions
     ]
     table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
-    table = table.merge(takes[["take", "lead", "seconds"]], on="take")
-    length = table["lead"] + table["seconds"]
+    table = table.merge(takes[["take", "lead", "seconds", "source_frames", "source_fps"]], on="take")
+    length = table.pop("source_frames") / table.pop("source_fps")
     end = table["end"].fillna(length)
     first, last = ((times - table["lead"]).clip(0, table["seconds"]) for times in (table["start"], end))
     words = table["caption"].map(lambda text: len(re.findall(r"[^\W\d]+|\S", text))).astype(int)

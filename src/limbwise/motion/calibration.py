@@ -1,4 +1,4 @@
-"""Calibration poses at the start of a take, which are no part of the performance."""
+"""Calibration poses at either end of a take, which are no part of the performance."""
 
 import numpy as np
 
@@ -18,6 +18,18 @@ BRISK = 5.0
 """Radians a second at which arms commonly swing."""
 HOLD = 0.4
 """Seconds for which an actor must hold a T-pose for it to count as calibration."""
+PERFORMANCE = 3.0
+"""Seconds that must come before a T-pose held only at the end. With less, raising the arms is what the take shows."""
+
+
+def performance(motion: Motion) -> slice:
+    """The frames of a take that lie between its calibration poses."""
+    start = calibration_frames(motion)
+    backwards = motion[start:][::-1]
+    closing = calibration_frames(backwards)
+    if not start and closing > BLEND * motion.fps and len(backwards) - closing < PERFORMANCE * motion.fps:
+        closing = _added_pose(backwards)
+    return slice(start, len(motion) - closing)
 
 
 def calibration_frames(motion: Motion) -> int:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from limbwise.motion.calibration import calibration_frames
+from limbwise.motion.calibration import calibration_frames, performance
 from limbwise.motion.floor import on_floor
 from limbwise.motion.heading import heading
 from limbwise.motion.joint_map import JointMap
@@ -16,8 +16,8 @@ __all__ = ["calibration_frames", "normalise_take"]
 
 
 def normalise_take(motion: Motion, rig: Rig, fps: float, joint_map: JointMap | None = None) -> Motion:
-    """The take on `rig.body` at `fps`, without a calibration pose, on the floor, starting at the origin facing +Z."""
-    motion = on_floor(rig.adopt(motion[calibration_frames(motion) :].resample(fps), joint_map), rig.anatomy)
+    """The take on `rig.body` at `fps`, without calibration poses, on the floor, starting at the origin facing +Z."""
+    motion = on_floor(rig.adopt(motion[performance(motion)].resample(fps), joint_map), rig.anatomy)
     turn = about(1, np.asarray(-heading(motion)[0]))
     rotations, translations = motion.rotations.copy(), motion.translations.copy()
     rotations[:, 0] = turn @ rotations[:, 0]
