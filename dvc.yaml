@@ -29,13 +29,13 @@ stages:
     cmd: sh .dvc/stage.sh normalise
     deps: [.limbwise/code/normalise.json, .limbwise/rig, "${normalise.library}"]
     params: [normalise]
-    outs: [data/normalised]
+    outs: [data/normalised, data/survey]
 
   validate:
     desc: Check takes and captions. Training waits for it.
     cmd: sh .dvc/stage.sh validate
-    deps: [.limbwise/code/validate.json, data/normalised]
-    params: [validate, normalise.library, normalise.joint_map]
+    deps: [.limbwise/code/validate.json, data/survey, data/normalised/codec.json]
+    params: [validate, normalise.library, normalise.joint_map, evaluate.protocol, evaluate.guo_folder]
     outs: [data/validated.json, reports/validation]
 
   limb_mask:
@@ -102,7 +102,7 @@ stages:
     deps: [.limbwise/code/register.json, data/model, reports/metrics.json]
     params: [register.name, register.preset, register.tracking_uri]
     outs:
-      - .limbwise/registered.json: {cache: false}
+      - .limbwise/registered: {cache: false}
 
 plots:
   - Tokeniser: {x: step, y: {reports/curves/train_vqvae.csv: [loss, val_loss]}, y_label: loss}

@@ -2,7 +2,7 @@
 
 starter:
   # How many takes to make.
-  takes: 600
+  takes: 1000
   seed: 0
 
 normalise:
@@ -53,23 +53,27 @@ train_vqvae:
   # Residual blocks after each stride.
   blocks: 2
   dilation_growth: 3
+  # Decoded motion is filtered over five frames, which hides the seams between tokens.
+  smooth: true
   # Entries in each codebook.
   codes: 512
   code_width: 48
   # Each after the first quantises what those before it left over.
   codebooks: 6
   # The share of examples that are rebuilt from only the first few codebooks.
-  codebook_dropout: 0.1
+  codebook_dropout: 0.5
   codebook_decay: 0.99
   commitment_weight: 0.02
   velocity_weight: 0.5
-  smooth_l1_beta: 0.1
+  smooth_l1_beta: 0.5
   # Of the root's turn, velocity and height in the feature loss.
   root_weight: 5.0
   # Of the loss on joint positions after forward kinematics.
-  pose_weight: 1.0
+  pose_weight: 1.5
   # Of the loss on the root's travel and heading, summed over the window.
   path_weight: 0.3
+  # Of the loss on the features' acceleration, without which motion trembles at the rate of the tokens.
+  acceleration_weight: 1.0
   # Of the loss on the speed of planted feet.
   planted_weight: 0.0
 
@@ -91,15 +95,15 @@ train_generator:
   # Examples in a step.
   batch: 32
   # At its peak, after the warm-up.
-  learning_rate: 0.002
+  learning_rate: 0.003
   weight_decay: 0.0
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
   # `auto` takes bfloat16 where the hardware has it.
   precision: auto
-  width: 192
-  feed_forward: 512
+  width: 128
+  feed_forward: 384
   # T1: motion tokens ask, the words answer.
   local_layers: 1
   # T2: causal attention over the sentence and T1's output.
@@ -111,17 +115,19 @@ train_generator:
   # The longest sequence; longer takes are trained on in windows.
   max_tokens: 49
   # The share of input indices that training replaces at random.
-  corruption: 0.2
+  corruption: 0.15
   # Trained attention layers over the text encoder's features.
   adapter_layers: 1
+  # Of a loss on foretelling, from the text alone, which indices each quarter of the motion holds.
+  outline_weight: 1.0
   # The share of words that training hides.
-  word_dropout: 0.1
+  word_dropout: 0.05
   # Training blends each word with an unrelated one by up to this share, as a synonym differs from it.
-  word_blur: 0.8
+  word_blur: 0.6
   # Training adds up to this many unrelated words to a caption.
-  stray_words: 3
+  stray_words: 2
   # Noise on word features in training, in standard deviations of those features.
-  word_noise: 1.0
+  word_noise: 0.5
   # The same on the sentence feature, which changes with the wording far more than the words do.
   sentence_noise: 4.0
   # The share of examples trained without text, which guidance needs.
@@ -129,12 +135,17 @@ train_generator:
   # The share of examples that are told how long they last.
   duration_share: 0.3
   # Of the head that fills in the further codebooks, where the tokeniser has any.
-  residual_blocks: 2
+  residual_width: 160
+  residual_blocks: 3
+  # That head gives the further codebooks' mean in one pass, and draws their detail in more.
+  residual_passes: 6
   # The default weight of classifier-free guidance; 1 is none.
-  guidance: 2.0
+  guidance: 3.0
   temperature: 1.0
-  # Sampling skips indices that are less likely than this share of the likeliest.
+  # Sampling skips indices that, before guidance, are less likely than this share of the likeliest.
   min_p: 0.05
+  # A prompt whose sentence feature has a lower cosine than this with every caption gets a warning.
+  least_likeness: 0.89
   # Hold planted feet still in generated motion.
   lock_feet: true
 
@@ -174,7 +185,7 @@ evaluate:
   # Motions for each of those prompts.
   variety_seeds: 10
   # Prompts animated in the report, and as many of the worst.
-  samples: 6
+  samples: 4
   # How many takes the report lists as contradicting their captions.
   suspects: 30
   seed: 0

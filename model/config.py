@@ -71,14 +71,14 @@ class TokeniserConfig(Training):
     codebook_decay: float = setting(0.99, gt=0, lt=1)
     commitment_weight: float = setting(0.02, ge=0)
     velocity_weight: float = setting(0.5, ge=0)
-    smooth_l1_beta: float = setting(0.1, gt=0)
+    smooth_l1_beta: float = setting(0.5, gt=0)
     root_weight: float = setting(5.0, gt=0)
     """Of the root's turn, velocity and height in the feature loss."""
-    pose_weight: float = setting(2.0, ge=0)
+    pose_weight: float = setting(1.5, ge=0)
     """Of the loss on joint positions after forward kinematics."""
-    path_weight: float = setting(0.5, ge=0)
+    path_weight: float = setting(0.3, ge=0)
     """Of the loss on the root's travel and heading, summed over the window."""
-    acceleration_weight: float = setting(2.0, ge=0)
+    acceleration_weight: float = setting(1.0, ge=0)
     """Of the loss on the features' acceleration, without which motion trembles at the rate of the tokens."""
     planted_weight: float = setting(0.0, ge=0)
     """Of the loss on the speed of planted feet."""
@@ -123,17 +123,19 @@ class GeneratorConfig(Training):
     local_heads: int = setting(4, ge=1)
     max_tokens: int = setting(49, ge=4)
     """The longest sequence; longer takes are trained on in windows."""
-    corruption: float = setting(0.2, ge=0, lt=1)
+    corruption: float = setting(0.15, ge=0, lt=1)
     """The share of input indices that training replaces at random."""
     adapter_layers: int = setting(1, ge=0)
     """Trained attention layers over the text encoder's features."""
-    word_dropout: float = setting(0.1, ge=0, lt=1)
+    outline_weight: float = setting(1.0, ge=0)
+    """Of a loss on foretelling, from the text alone, which indices each quarter of the motion holds."""
+    word_dropout: float = setting(0.05, ge=0, lt=1)
     """The share of words that training hides."""
-    word_blur: float = setting(0.8, ge=0, le=1)
+    word_blur: float = setting(0.6, ge=0, le=1)
     """Training blends each word with an unrelated one by up to this share, as a synonym differs from it."""
-    stray_words: int = setting(3, ge=0)
+    stray_words: int = setting(2, ge=0)
     """Training adds up to this many unrelated words to a caption."""
-    word_noise: float = setting(1.0, ge=0)
+    word_noise: float = setting(0.5, ge=0)
     """Noise on word features in training, in standard deviations of those features."""
     sentence_noise: float = setting(4.0, ge=0)
     """The same on the sentence feature, which changes with the wording far more than the words do."""
@@ -146,7 +148,7 @@ class GeneratorConfig(Training):
     residual_blocks: int = setting(3, ge=1)
     residual_passes: int = setting(6, ge=1)
     """That head gives the further codebooks' mean in one pass, and draws their detail in more."""
-    guidance: float = setting(2.0, ge=0)
+    guidance: float = setting(3.0, ge=0)
     """The default weight of classifier-free guidance; 1 is none."""
     temperature: float = setting(1.0, gt=0)
     min_p: float = setting(0.05, ge=0, le=1)

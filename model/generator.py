@@ -6,12 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from limbwise.model.adapter import Adapter
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.layers import Block, Cache
 from limbwise.model.residual import ResidualHead
 from limbwise.model.text import Text
 
-WORD_POSITIONS = 77
+QUARTERS = 4
 
 
 class Condition(NamedTuple):
@@ -50,8 +51,10 @@ class Generator(nn.Module):
 
         self.read_sentence = nn.Linear(text_width, width)
         self.read_words = nn.Linear(text_width, width)
-        self.word_position = nn.Parameter(torch.zeros(WORD_POSITIONS, width))
-        self.adapter = blocks(config.adapter_layers)
+        self.adapter = Adapter(width, blocks(config.adapter_layers)) if config.adapter_layers else None
+        self.outline = (
+            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, QUARTERS * codes)) if config.outline_weight else None
+        )
         self.read_code = nn.Linear(code_width, width)
         self.position = nn.Parameter(0.1 * torch.randn(config.max_tokens + 1, width))
         self.countdown = nn.Parameter(torch.zeros(config.max_tokens + 2, width)) if config.duration_share else None
@@ -70,14 +73,11 @@ class Generator(nn.Module):
 
     def read(self, text: Text) -> Condition:
         """From standardised text."""
-        sentence, words = self.read_sentence(text.sentence), self.read_words(text.words)
-        words = words + self.word_position[(text.mask.cumsum(1) - 1).clamp(0, WORD_POSITIONS - 1)]
-        if self.adapter:
-            joined = torch.cat([sentence[:, None], words], 1)
-            visible = nn.functional.pad(text.mask, (1, 0), value=True)[:, None, None]
-            for layer in self.adapter:
-                joined = layer(joined, visible)
-            sentence, words = joined[:, 0], joined[:, 1:]
+        # Each is scaled by its share of signal in training, so that the noise there does not swamp the first layer.
+        sentence = self.read_sentence(text.sentence / (1 + self.config.sentence_noise**2))
+        words = self.read_words(text.words / (1 + self.config.word_noise**2))
+        if self.adapter is not None:
+            sentence, words = self.adapter(sentence, words, text.mask)
         answers = [layer.answers(words) for layer in self.local if isinstance(layer, Block)]
         return Condition(sentence, answers, text.mask[:, None, None])
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from limbwise.model.generator import Generator, centred
+from limbwise.model.generator import QUARTERS, Generator, centred
 from limbwise.model.layers import length_mask
 from limbwise.model.quantiser import Quantiser
 from limbwise.model.rewording import chance, reworded
@@ -76,6 +76,13 @@ def generator_losses(generator: Generator, lessons: Lessons, pairs: Sequence[Act
         entries = quantiser.look_up(indices)
         further = entries[:, :, 1:].sum(2)
         losses["residual"] = generator.residual.loss(entries[:, :, 0], condition.sentence, lengths, further)
+    if (
+        generator.outline is not None
+    ):  # most indices follow from those before, which leaves the text little to learn from
+        foretold = generator.outline(condition.sentence).float().view(len(pairs), QUARTERS, -1).log_softmax(-1)
+        quarter = (QUARTERS * torch.arange(first.shape[1], device=device) // lengths[:, None]).clamp_max(QUARTERS - 1)
+        surprise = -foretold.flatten(1).gather(1, quarter * generator.end + first)
+        losses["outline"] = config.outline_weight * surprise[real].mean()
     return {"loss": torch.stack(list(losses.values())).sum()} | losses
 
 

@@ -19,7 +19,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     abilities = torch.cpu.get_capabilities()
-    return bool(torch.backends.mkldnn.is_available()) and any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16")))
+    return any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16"))) and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call,no-any-return,unused-ignore]
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:

@@ -26,12 +26,14 @@ def reworded(text: Text, everyday: Tensor, config: GeneratorConfig) -> Text:
     if config.word_blur:
         own = 1 - config.word_blur * torch.rand(*mask.shape, 1, device=device)
         words = own * words + (1 - own**2).sqrt() * unrelated(mask.shape[1])
+    places = torch.arange(mask.shape[1], device=device).expand_as(mask).float()
     if config.stray_words:
         strays = unrelated(config.stray_words)
         anywhere = torch.rand(strays.shape[:2], device=device) * (text.mask.sum(1, keepdim=True) + 1) - 1
-        order = torch.cat([torch.arange(mask.shape[1], device=device).expand_as(mask), anywhere], 1).argsort(1)
-        words = torch.cat([words, strays], 1).take_along_dim(order[..., None], 1)
-        mask = torch.cat([mask, chance(anywhere, 0.5)], 1).take_along_dim(order, 1)
+        places, words = torch.cat([places, anywhere], 1), torch.cat([words, strays], 1)
+        mask = torch.cat([mask, chance(anywhere, 0.5)], 1)
+    order = places.masked_fill(~mask, torch.inf).argsort(1)[:, : int(mask.sum(1).max())]  # no gaps between words
+    words, mask = words.take_along_dim(order[..., None], 1), mask.take_along_dim(order, 1)
     if config.word_noise:
         words = words + config.word_noise * torch.randn_like(words)
     if config.sentence_noise:

@@ -92,6 +92,6 @@ class Tokeniser(nn.Module):
 
 
 def _smoothed(features: Tensor) -> Tensor:
-    """[frames, columns] through a Savitzky-Golay filter: a parabola over five frames, which keeps peaks their height."""
+    """[frames, columns] through a five-frame Savitzky-Golay filter, which leaves peaks their height."""
     padded = features[torch.arange(-2, len(features) + 2, device=features.device).clamp(0, len(features) - 1)]
     return (17 * features + 12 * (padded[1:-3] + padded[3:-1]) - 3 * (padded[:-4] + padded[4:])) / 35

@@ -64,12 +64,15 @@ class Windows:
 def tokeniser_losses(tokeniser: Tokeniser, body: Body, features: Tensor) -> Losses:
     """The weighted sum as `loss`, and its parts, for features [batch, frames, columns]."""
     config = tokeniser.config
+
+    def smooth_l1(error: Tensor) -> Tensor:
+        return functional.smooth_l1_loss(error, torch.zeros_like(error), beta=config.smooth_l1_beta, reduction="none")
+
     quantised, commitment = tokeniser.quantiser(tokeniser.encode(features))
     rebuilt = tokeniser.decode(quantised)
     with torch.autocast(features.device.type, enabled=False):
         error = (rebuilt - features) / tokeniser.scale
-        errors = functional.smooth_l1_loss(error, torch.zeros_like(error), beta=config.smooth_l1_beta, reduction="none")
-        errors = errors.mean((0, 1))
+        errors = smooth_l1(error).mean((0, 1))
         weights = torch.ones_like(errors)
         weights[body.root] = config.root_weight
         parts = {
@@ -78,11 +81,11 @@ def tokeniser_losses(tokeniser: Tokeniser, body: Body, features: Tensor) -> Loss
             "commitment": (config.commitment_weight, commitment),
         }
         if config.acceleration_weight:
-            parts["acceleration"] = config.acceleration_weight, error[..., body.rotations].diff(2, 1).abs().mean()
+            parts["acceleration"] = config.acceleration_weight, smooth_l1(error[..., body.rotations].diff(2, 1)).mean()
         if config.pose_weight:
             step = 2 * config.frames_per_token + 1  # a few frames say enough, and these fall on each place in a token
             apart = body.pose(rebuilt[:, ::step]) - body.pose(features[:, ::step])
-            parts["pose"] = config.pose_weight, _distance(apart, body)
+            parts["pose"] = config.pose_weight, _distance(apart.flatten(-2), body) / apart.shape[-2] ** 0.5
         if config.path_weight:
             (heading, ground), (true_heading, true_ground) = body.path(rebuilt), body.path(features)
             parts["path"] = config.path_weight, _distance(ground - true_ground, body)

@@ -22,11 +22,12 @@ from limbwise.model.text import TextBank
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.model.training import by_length
 from limbwise.motion.arrays import Floats
+from limbwise.motion.calibration import performance
 from limbwise.motion.codec import Codec, joint_errors
 from limbwise.motion.feet import lock_feet
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
-from limbwise.motion.prepare import calibration_frames, normalise_take
+from limbwise.motion.prepare import normalise_take
 from limbwise.repertoire import Repertoire, UnfamiliarPromptWarning
 from limbwise.request import Request, seeds_for
 
@@ -137,7 +138,7 @@ class Model:
         rig = self.codec.rig
         features = self.codec.encode(normalise_take(motion, rig, self.codec.fps, joint_map))
         (rebuilt,) = self.round_trip([features])
-        frames = max(1, round(motion[calibration_frames(motion) :].seconds * rig.fps))
+        frames = max(1, round(motion[performance(motion)].seconds * rig.fps))
         restored = replace(rig.restore(self.codec.decode(rebuilt).resample(rig.fps, frames)), name=motion.name)
         return Reconstruction(restored, *joint_errors(self.codec, features, rebuilt))
 

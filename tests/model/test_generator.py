@@ -21,7 +21,7 @@ def lists(sampled):
 
 
 def test_the_first_token_sees_the_last_word_through_local_attention(generator, text):
-    del generator.adapter[:]  # or the word would also arrive by way of the sentence
+    generator.adapter = None  # or the word would also arrive by way of the sentence
     indices, changed = torch.randint(24, (3, 5)), text.words.clone()
     changed[0, -1] += 1
     before, after = (generator(generator.read(own), indices, OPEN)[0] for own in (text, text._replace(words=changed)))

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from limbwise.errors import LimbwiseError
-from limbwise.motion.calibration import performance
+from limbwise.motion.calibration import calibration_frames, performance
 from limbwise.motion.conventions import as_in_file, standardise
 from limbwise.motion.heading import heading
 from limbwise.motion.joint_map import AXES, UNITS, JointMap
 from limbwise.motion.kinematics import FEW_JOINTS, joint_positions
 from limbwise.motion.motion import Motion
-from limbwise.motion.prepare import calibration_frames, normalise_take
+from limbwise.motion.prepare import normalise_take
 from limbwise.motion.rig import Rig
 from limbwise.motion.rotations import about, from_vectors, rotate, slerp
 from limbwise.motion.skeleton import Skeleton, unrotated

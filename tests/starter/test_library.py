@@ -36,7 +36,7 @@ def perform(*actions):
 
 
 def test_stage_writes_a_library_that_reads_back_and_repeats(tmp_path, library):
-    params = Params(starter=StarterParams(takes=14))
+    params = Params(starter=StarterParams(takes=21))
     first, second = Workspace(tmp_path / "a"), Workspace(tmp_path / "b")
     for workspace in (first, second):
         starter.fn(workspace, params)
@@ -45,17 +45,17 @@ def test_stage_writes_a_library_that_reads_back_and_repeats(tmp_path, library):
     }
     rows = list(csv.DictReader((first.starter / "captions.csv").read_text().splitlines()))
     assert [(row["file"], row["caption"]) for row in rows] == [
-        (f"{take.name}.bvh", caption) for take in library[:14] for caption in take.captions
+        (f"{take.name}.bvh", caption) for take in library[:21] for caption in take.captions
     ]
-    assert {take.actions[0].kind for take in library[:14] if len(take.actions) == 1} == set(CHOICES)
-    for take in library[:14]:
+    assert {take.actions[0].kind for take in library[:21] if len(take.actions) == 1} == set(CHOICES)
+    for take in library[:21]:
         motion = read(first.starter / f"{take.name}.bvh")
         assert (motion.skeleton.unit, round(motion.fps)) == (0.01, 30)
         np.testing.assert_allclose(motion.positions, take.motion.positions, atol=1e-3)
 
 
 def test_takes_are_short_smooth_and_above_the_floor(library):
-    assert sum(len(take.actions) == 2 for take in library) == len(library) // 4
+    assert sum(len(take.actions) == 2 for take in library) == len(library) // 2
     for take in library:
         motion = take.motion
         assert motion.seconds <= 9.5

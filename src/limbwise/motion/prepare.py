@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from limbwise.motion.calibration import calibration_frames, performance
+from limbwise.motion.calibration import performance
 from limbwise.motion.floor import on_floor
 from limbwise.motion.heading import heading
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.rig import Rig
 from limbwise.motion.rotations import about
-
-__all__ = ["calibration_frames", "normalise_take"]
 
 
 def normalise_take(motion: Motion, rig: Rig, fps: float, joint_map: JointMap | None = None) -> Motion:

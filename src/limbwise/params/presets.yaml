@@ -86,6 +86,7 @@ paper:
     local_heads: 8
     corruption: 0.5
     adapter_layers: 0
+    outline_weight: 0.0
     word_dropout: 0.0
     word_blur: 0.0
     stray_words: 0

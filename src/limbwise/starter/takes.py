@@ -43,13 +43,13 @@ class Take:
 
 
 def takes(seed: int) -> Iterator[Take]:
-    """Takes without end, the same for the same seed. Every fourth has two actions; the first 14 cover every kind."""
+    """Takes without end, the same for the same seed. Every second has two actions; the first 21 cover every kind."""
     rng = np.random.default_rng(seed)
     hands = {kind: variants(kind) for kind in CHOICES}
     dealers = {kind: cycle([hand[i] for i in rng.permutation(len(hand))]) for kind, hand in hands.items()}
     kinds = cycle(_DECK)
     for number in count():
-        if number % 4 == 3:
+        if number % 2:
             actions, controls = _sequence(rng)
         else:
             actions = (next(dealers[next(kinds)]),)

@@ -77,9 +77,9 @@ _HELD_OUT = r"a person (quickly waves with his (left|right) hand|walks? in a cir
 
 
 def captions(actions: Sequence[Action], rng: np.random.Generator) -> list[str]:
-    """Four different captions of `actions` done in order."""
+    """Different captions of `actions` done in order: four of one action, two of two."""
     found: list[str] = []
-    while len(found) < 4:
+    while len(found) < 4 // len(actions):
         text = _caption(actions, rng)
         if text not in found and not re.fullmatch(_HELD_OUT, text):
             found.append(text)
