@@ -2,7 +2,7 @@
 
 starter:
   # How many takes to make.
-  takes: 1000
+  takes: 800
   seed: 0
 
 normalise:
@@ -23,9 +23,11 @@ validate:
 
 train_vqvae:
   # Optimiser steps.
-  steps: 6000
+  steps: 4500
   # A small library stops sooner: after this many passes over it.
-  max_epochs: null
+  max_epochs: 55
+  # However small the library, `max_epochs` leaves this many steps.
+  min_steps: 2000
   # Examples in a step.
   batch: 32
   # At its peak, after the warm-up.
@@ -89,9 +91,11 @@ embed_text:
 
 train_generator:
   # Optimiser steps.
-  steps: 4000
+  steps: 4500
   # A small library stops sooner: after this many passes over it.
-  max_epochs: null
+  max_epochs: 7
+  # However small the library, `max_epochs` leaves this many steps.
+  min_steps: 1500
   # Examples in a step.
   batch: 32
   # At its peak, after the warm-up.
@@ -154,6 +158,8 @@ train_evaluator:
   steps: 600
   # A small library stops sooner: after this many passes over it.
   max_epochs: 60
+  # However small the library, `max_epochs` leaves this many steps.
+  min_steps: 1
   # Pairs in a step; each is the others' counter-example.
   batch: 48
   # At its peak, after the warm-up.

@@ -16,6 +16,8 @@ class Training:
     """Optimiser steps."""
     max_epochs: int | None = setting(None, ge=1)
     """A small library stops sooner: after this many passes over it."""
+    min_steps: int = setting(1, ge=1)
+    """However small the library, `max_epochs` leaves this many steps."""
     batch: int = setting(32, ge=1)
     """Examples in a step."""
     learning_rate: float = setting(2e-3, gt=0)
@@ -30,7 +32,7 @@ class Training:
     def steps_for(self, examples: int) -> int:
         if self.max_epochs is None:
             return self.steps
-        return min(self.steps, self.max_epochs * math.ceil(examples / self.batch))
+        return min(self.steps, max(self.min_steps, self.max_epochs * math.ceil(examples / self.batch)))
 
 
 def _check_heads(width: int, heads: int, names: str) -> None:
@@ -40,8 +42,9 @@ def _check_heads(width: int, heads: int, names: str) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class TokeniserConfig(Training):
-    steps: int = setting(6000, ge=1)
-    """Optimiser steps."""
+    steps: int = setting(4500, ge=1)
+    max_epochs: int | None = setting(55, ge=1)
+    min_steps: int = setting(2000, ge=1)
     window: int = setting(48, ge=4)
     """Frames in a training example."""
     limb_mask: bool = True
@@ -109,8 +112,10 @@ class TextConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorConfig(Training):
+    steps: int = setting(4500, ge=1)
+    max_epochs: int | None = setting(7, ge=1)
+    min_steps: int = setting(1500, ge=1)
     learning_rate: float = setting(3e-3, gt=0)
-    """At its peak, after the warm-up."""
     width: int = setting(128, ge=8)
     feed_forward: int = setting(384, ge=8)
     local_layers: int = setting(1, ge=0)

@@ -7,6 +7,6 @@ from limbwise.model.config import setting
 
 @dataclass(frozen=True, kw_only=True)
 class StarterParams:
-    takes: int = setting(1000, ge=1)
+    takes: int = setting(800, ge=1)
     """How many takes to make."""
     seed: int = setting(0, ge=0)
