@@ -10,6 +10,7 @@ import argparse
 import csv
 import importlib
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -17,10 +18,16 @@ import numpy as np
 
 import limbwise
 from limbwise.formats.bvh import dumps
+from limbwise.repertoire import UnfamiliarPromptWarning
 from limbwise.tasks.dataset import Dataset
 from limbwise.workspace import Workspace
 
 MISLABELLED = ("_masculine_006", "_masculine_007", "walk-turn-right_normal_004")
+
+
+def load_judge(folder):
+    sys.path.insert(0, str(folder))
+    return importlib.import_module("judge")
 
 
 def held_out(workspace, split):
@@ -40,7 +47,8 @@ def new_wording(half):
 
 def score(model, cases, judge, **options):
     """The share named rightly, the walks' median foot slide, and the misses."""
-    motions = model.generate([prompt for _, prompt in cases], seed=0, **options)
+    with warnings.catch_warnings(action="ignore", category=UnfamiliarPromptWarning):
+        motions = model.generate([prompt for _, prompt in cases], seed=0, **options)
     takes = [importlib.import_module("bvh").parse(dumps(motion)) for motion in motions]
     named = [judge.action(take) for take in takes]
     misses = Counter((*case, name) for case, name in zip(cases, named, strict=True) if name != case[0])
@@ -56,8 +64,7 @@ def main():
     parser.add_argument("--guidance", type=float)
     parser.add_argument("--misses", action="store_true", help="list what was asked and what was done instead")
     arguments = parser.parse_args()
-    sys.path.insert(0, str(arguments.judge))
-    judge, workspace = importlib.import_module("judge"), Workspace(arguments.workspace)
+    judge, workspace = load_judge(arguments.judge), Workspace(arguments.workspace)
     model = limbwise.load(workspace.model)
     for title, cases in {
         "held-out captions": list(held_out(workspace, arguments.split)),
