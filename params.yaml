@@ -23,16 +23,18 @@ validate:
 
 train_vqvae:
   # Optimiser steps.
-  steps: 4500
+  steps: 2800
   # A small library stops sooner: after this many passes over it.
-  max_epochs: 55
+  max_epochs: 28
   # However small the library, `max_epochs` leaves this many steps.
-  min_steps: 2000
+  min_steps: 1000
   # Examples in a step.
   batch: 32
   # At its peak, after the warm-up.
-  learning_rate: 0.002
+  learning_rate: 0.003
   weight_decay: 0.0
+  # `muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW.
+  optimiser: muon
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
@@ -91,16 +93,18 @@ embed_text:
 
 train_generator:
   # Optimiser steps.
-  steps: 4500
+  steps: 3000
   # A small library stops sooner: after this many passes over it.
-  max_epochs: 7
+  max_epochs: 5
   # However small the library, `max_epochs` leaves this many steps.
-  min_steps: 1500
+  min_steps: 1200
   # Examples in a step.
   batch: 32
   # At its peak, after the warm-up.
-  learning_rate: 0.003
-  weight_decay: 0.0
+  learning_rate: 0.004
+  weight_decay: 0.1
+  # `muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW.
+  optimiser: muon
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
@@ -165,6 +169,8 @@ train_evaluator:
   # At its peak, after the warm-up.
   learning_rate: 0.002
   weight_decay: 0.05
+  # `muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW.
+  optimiser: adamw
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto

@@ -23,6 +23,8 @@ class Training:
     learning_rate: float = setting(2e-3, gt=0)
     """At its peak, after the warm-up."""
     weight_decay: float = setting(0.0, ge=0)
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    """`muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW."""
     seed: int = setting(0, ge=0)
     device: str = "auto"
     """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
@@ -42,9 +44,11 @@ def _check_heads(width: int, heads: int, names: str) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class TokeniserConfig(Training):
-    steps: int = setting(4500, ge=1)
-    max_epochs: int | None = setting(55, ge=1)
-    min_steps: int = setting(2000, ge=1)
+    steps: int = setting(2800, ge=1)
+    max_epochs: int | None = setting(28, ge=1)
+    min_steps: int = setting(1000, ge=1)
+    learning_rate: float = setting(3e-3, gt=0)
+    optimiser: Literal["adamw", "muon"] = "muon"
     window: int = setting(48, ge=4)
     """Frames in a training example."""
     limb_mask: bool = True
@@ -112,10 +116,12 @@ class TextConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorConfig(Training):
-    steps: int = setting(4500, ge=1)
-    max_epochs: int | None = setting(7, ge=1)
-    min_steps: int = setting(1500, ge=1)
-    learning_rate: float = setting(3e-3, gt=0)
+    steps: int = setting(3000, ge=1)
+    max_epochs: int | None = setting(5, ge=1)
+    min_steps: int = setting(1200, ge=1)
+    learning_rate: float = setting(4e-3, gt=0)
+    weight_decay: float = setting(0.1, ge=0)
+    optimiser: Literal["adamw", "muon"] = "muon"
     width: int = setting(128, ge=8)
     feed_forward: int = setting(384, ge=8)
     local_layers: int = setting(1, ge=0)

@@ -14,15 +14,16 @@ def pick_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is far slower than float32, so only real instructions count."""
+def uses_bfloat16(device: torch.device, precision: str = "auto") -> bool:
+    """Emulated bfloat16 is far slower than float32, so for `auto` only real instructions count."""
+    if precision != "auto":
+        return precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     abilities = torch.cpu.get_capabilities()
-    return any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16"))) and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call,no-any-return,unused-ignore]
+    return any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16"))) and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
-    """Matrix products in bfloat16 where `precision` asks for it, or leaves it to hardware that has it."""
-    enabled = has_fast_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+    """Matrix products in bfloat16, where `uses_bfloat16` says so."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(device, precision))

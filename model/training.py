@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from tqdm import trange
 
 from limbwise.errors import LimbwiseError
 from limbwise.model.config import Training
-from limbwise.model.hardware import autocast
+from limbwise.model.hardware import autocast, uses_bfloat16
+from limbwise.model.muon import Muon
 
 Losses = dict[str, Tensor]
 """Named scalars. `loss` is the one that is minimised; the others are only recorded."""
@@ -37,7 +39,7 @@ def fit(
     With nothing to validate on, it ends with the last weights.
     """
     device = next(network.parameters()).device
-    optimiser = _optimiser(network, config)
+    optimisers = _optimisers(network, config)
     curve: Curve = []
     recent: dict[str, list[Tensor]] = defaultdict(list)
     best_score, best_weights = math.inf, None
@@ -48,10 +50,10 @@ def fit(
             scored = losses()
         torch.autograd.backward(scored["loss"])
         nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        for group in optimiser.param_groups:
-            group["lr"] = config.learning_rate * _schedule(step, steps)
-        optimiser.step()
-        optimiser.zero_grad()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = config.learning_rate * _schedule(step, steps)
+            optimiser.step()
+            optimiser.zero_grad()
         for name, value in scored.items():
             recent[name].append(value.detach())
         if step % math.ceil(steps / CHECKS) and step < steps:
@@ -82,11 +84,16 @@ def _schedule(step: int, steps: int) -> float:
     return min(step / min(1000, math.ceil(0.03 * steps)), 1.0, (steps - step + 1) / (0.6 * steps))
 
 
-def _optimiser(network: nn.Module, config: Training) -> torch.optim.Optimizer:
-    matrices = [module.weight for module in network.modules() if isinstance(module, nn.Linear)]
+def _optimisers(network: nn.Module, config: Training) -> list[torch.optim.Optimizer]:
+    matrices: list[Tensor] = [module.weight for module in network.modules() if isinstance(module, nn.Linear)]
     others = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
-    groups = [{"params": matrices, "weight_decay": config.weight_decay}, {"params": others, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    adamw = partial(torch.optim.AdamW, betas=(0.9, 0.99), fused=True)
+    if config.optimiser == "muon":
+        dtype = torch.bfloat16 if uses_bfloat16(matrices[0].device, config.precision) else torch.float32
+        first: torch.optim.Optimizer = Muon(matrices, config.weight_decay, dtype)
+    else:
+        first = adamw(matrices, weight_decay=config.weight_decay)
+    return [first, adamw([{"params": others}], weight_decay=0.0)]
 
 
 def by_length(lengths: Sequence[int] | NDArray[Any], batch: int) -> list[NDArray[np.intp]]:

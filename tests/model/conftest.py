@@ -22,7 +22,7 @@ def smpl():
 @pytest.fixture
 def generator(seeded):
     """Small and untrained, with 24 codes and at most 12 tokens. No weight is left at zero."""
-    config = GeneratorConfig(width=32, feed_forward=64, local_layers=2, max_tokens=12)
+    config = GeneratorConfig(width=32, feed_forward=64, local_layers=2, max_tokens=12, residual_passes=2)
     network = Generator(config, torch.randn(2, 24, 8), 16).eval().requires_grad_(False)
     for weight in network.parameters():
         weight += 0.1 * torch.randn_like(weight)

@@ -9,6 +9,7 @@ from limbwise.errors import LimbwiseError
 from limbwise.model.config import GeneratorConfig, TokeniserConfig, Training
 from limbwise.model.generator import Generator
 from limbwise.model.generator_training import ActionPair, Lessons, train_generator
+from limbwise.model.muon import Muon
 from limbwise.model.quantiser import Quantiser
 from limbwise.model.sampling import Choice, sample
 from limbwise.model.text import TextBank
@@ -91,3 +92,17 @@ def test_the_gpu_preset_has_about_45_million_parameters(smpl):
     tokeniser = Tokeniser(params.train_vqvae, smpl.layout.points, segment_points(smpl))
     generator = Generator(params.train_generator, tokeniser.quantiser.codebooks, 512)
     assert millions(tokeniser) + millions(generator) == pytest.approx(45, rel=0.05)
+
+
+def test_muon_takes_the_steps_of_pytorchs_own():
+    ours, theirs = (torch.nn.Parameter(torch.ones(24, 16)) for _ in range(2))
+    optimisers = (
+        Muon([ours], 0.1, torch.float32),
+        torch.optim.Muon([theirs], 0.01, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+    )
+    optimisers[0].param_groups[0]["lr"] = 0.01
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(24, 16)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - 1).norm()

@@ -48,6 +48,7 @@ paper:
     batch: 256
     learning_rate: 0.0002
     weight_decay: 0.0
+    optimiser: adamw
     window: 64
     spatial_layers: 2
     spatial_width: 128
@@ -77,6 +78,7 @@ paper:
     batch: 128
     learning_rate: 0.0001
     weight_decay: 0.0
+    optimiser: adamw
     width: 1024
     feed_forward: 4096
     local_layers: 2

@@ -30,8 +30,8 @@ _MAKERS = {
     "wave": gestures.wave,
     "raise": gestures.raise_arm,
 }
-_DECK = (*CHOICES, "walk", "circle", "wave", "kick")
-"""The kinds in the order that they are dealt; those with many variants come twice."""
+_DECK = (*CHOICES, "walk", "circle", "wave", "kick", "wave")
+"""The kinds in the order that they are dealt; those with many variants come again."""
 
 
 @dataclass(frozen=True)
