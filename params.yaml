@@ -86,7 +86,7 @@ tokenise:
   shifts: 4
 
 embed_text:
-  # An open_clip architecture and its pretrained tag.
+  # An open_clip architecture and its pretrained tag, such as ViT-B-16-quickgelu/openai.
   encoder: ViT-B-32-quickgelu/openai
   # Each word is encoded as a text of its own, so that its feature is the same in any wording.
   words_alone: true

@@ -109,7 +109,7 @@ class TokeniseConfig:
 @dataclass(frozen=True, kw_only=True)
 class TextConfig:
     encoder: str = "ViT-B-32-quickgelu/openai"
-    """An open_clip architecture and its pretrained tag."""
+    """An open_clip architecture and its pretrained tag, such as ViT-B-16-quickgelu/openai."""
     words_alone: bool = True
     """Each word is encoded as a text of its own, so that its feature is the same in any wording."""
 

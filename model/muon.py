@@ -1,5 +1,6 @@
 """Muon (Jordan et al., 2024): momentum with an orthogonal update, which learns rare movements far sooner."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
@@ -24,24 +25,32 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            alike = defaultdict(list)  # matrices of one shape go through as one batch, which keeps every core busy
             for matrix in group["params"]:
-                if matrix.grad is None:
-                    continue
-                state = self.state[matrix]
-                if not state:
-                    state["average"] = torch.zeros_like(matrix)
-                ahead = matrix.grad.lerp(state["average"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(orthogonalised(ahead, self.dtype), alpha=0.2 * max(matrix.shape) ** 0.5 * group["lr"])
+                if matrix.grad is not None:
+                    alike[matrix.shape].append(matrix)
+            for shape, matrices in alike.items():
+                updates = orthogonalised(torch.stack([self._ahead(matrix) for matrix in matrices]), self.dtype)
+                for matrix, update in zip(matrices, updates, strict=True):
+                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                    matrix.sub_(update, alpha=0.2 * max(shape) ** 0.5 * group["lr"])
+
+    def _ahead(self, matrix: Tensor) -> Tensor:
+        """The gradient with Nesterov's momentum."""
+        assert matrix.grad is not None
+        state = self.state[matrix]
+        if not state:
+            state["average"] = torch.zeros_like(matrix)
+        return matrix.grad.lerp(state["average"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
 
 
-def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:
-    """The matrix with the same singular vectors, and singular values near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T, dtype).T
+def orthogonalised(matrices: Tensor, dtype: torch.dtype) -> Tensor:
+    """[batch, rows, columns] with the same singular vectors, and singular values near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT, dtype).mT
     a, b, c = QUINTIC
-    x = (matrix / torch.linalg.vector_norm(matrix).clamp_min(1e-12)).to(dtype).contiguous()
+    x: Tensor = (matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-12)).to(dtype).contiguous()
     for _ in range(ITERATIONS):
-        gram = x @ x.T
+        gram = x @ x.mT
         x = ((gram @ gram).mul_(c).add_(gram, alpha=b) @ x).add_(x, alpha=a)
     return x

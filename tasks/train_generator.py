@@ -1,6 +1,6 @@
 """Training the generator, which completes the model folder."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -25,9 +25,11 @@ def train_generator(workspace: Workspace, params: Params) -> Outcome:
     config, bank = params.train_generator, load_text(workspace)
     device = pick_device(config.device)
     tokeniser, codec = load_tokeniser(workspace.tokeniser)
+    train, validation = (_pairs(workspace, split) for split in ("train", "val"))
+    # Positions that no pair reaches would stay untrained, and a library of short loops could give no longer motion.
+    config = replace(config, max_tokens=min(config.max_tokens, max(4, *(len(pair.indices) for pair in train))))
     torch.manual_seed(config.seed)
     generator = Generator(config, tokeniser.quantiser.codebooks, bank.sentences.shape[1]).to(device)
-    train, validation = (_pairs(workspace, split) for split in ("train", "val"))
     lessons = Lessons(tokeniser.quantiser.to(device), bank, load_everyday_words(workspace).to(device))
     curve = generator_training.train_generator(generator, lessons, train, validation)
     with replacing(workspace.model) as draft:

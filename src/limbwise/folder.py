@@ -1,6 +1,7 @@
 """A model on disk: JSON and safetensors, with nothing pickled and no data set beside it."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -25,7 +26,9 @@ FORMAT_VERSION = 1
 def save_part(folder: Path, part: str, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     """Write `<part>.json` and `<part>.safetensors`."""
     write_json(folder / f"{part}.json", {"format_version": FORMAT_VERSION} | description)
-    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, folder / f"{part}.safetensors")
+    weights = folder / f"{part}.safetensors"
+    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, weights)
+    shutil.copymode(folder / f"{part}.json", weights)  # safetensors makes a file that only its owner can read
 
 
 @contextmanager

@@ -85,3 +85,7 @@ def test_only_a_prompt_far_from_the_library_gets_a_warning_with_the_nearest_capt
         model.generate(["someone is jumping high", "a horse leaps over a very high fence"], seconds=0.2)
     (warning,) = [each.message for each in caught]
     assert (warning.prompt[:7], warning.nearest[0]) == ("a horse", "someone jumps very high")
+
+
+def test_whoever_may_read_a_models_description_may_read_its_weights(folder):
+    assert len({path.stat().st_mode for path in folder.iterdir()}) == 1

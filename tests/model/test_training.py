@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -16,7 +17,11 @@ from limbwise.model.text import TextBank
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.model.tokeniser_training import train_tokeniser
 from limbwise.model.training import fit, like_lengths
+from limbwise.motion.features import RotationCodec
+from limbwise.motion.prepare import normalise_take
+from limbwise.motion.rig import Rig
 from limbwise.params.loading import preset_params
+from limbwise.starter.takes import takes
 from limbwise.tasks.train_vqvae import describe
 
 
@@ -64,6 +69,19 @@ def test_the_generator_learns_each_captions_indices_and_where_they_end():
     indices, lengths = sample(generator, text, [Choice((0,), greedy=True)] * 2)
     assert lengths.tolist() == [6, 3]
     assert [indices[0].tolist(), indices[1, :3].tolist()] == [[0, 1, 2, 3, 4, 5], [7, 5, 3]]
+
+
+def test_the_tokeniser_learns_synthetic_takes_with_every_loss_on():
+    motions = [take.motion for take in islice(takes(0), 4)]
+    codec = RotationCodec(Rig.detect(motions), 20)
+    features = [codec.encode(normalise_take(motion, codec.rig, 20)) for motion in motions]
+    config = TokeniserConfig(steps=60, batch=8, window=16, width=32, codes=32, planted_weight=1, precision="float32")
+    tokeniser = Tokeniser(config, codec.layout.points, segment_points(codec))
+    tokeniser.mean.copy_(torch.from_numpy(np.concatenate(features).mean(0)))
+    tokeniser.scale.copy_(torch.from_numpy(np.concatenate(features).std(0) + 0.01))
+    first, *_, last = train_tokeniser(tokeniser, describe(codec, None), features, features)
+    for loss in ("val_loss", "features", "pose", "path", "planted"):
+        assert 0 < last[loss] < first[loss], loss
 
 
 def test_the_paper_preset_builds_at_its_published_sizes_and_takes_a_step(smpl):
