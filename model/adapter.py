@@ -1,12 +1,16 @@
-"""Trained layers over the frozen text encoder, which relate a text's words to each other."""
+"""Trained layers over the frozen text encoder, and a loss that teaches them directly."""
 
 import torch
 from torch import Tensor, nn
 
-from limbwise.model.layers import Convolution
+from limbwise.model.layers import Convolution, length_mask
+
+QUARTERS = 4
 
 
 class Adapter(nn.Module):
+    """Relates a text's words to their neighbours, to their place in the text and to the sentence."""
+
     def __init__(self, width: int, layers: nn.ModuleList) -> None:
         super().__init__()
         self.neighbours = Convolution(width, width)
@@ -23,3 +27,19 @@ class Adapter(nn.Module):
         for layer in self.layers:
             joined = layer(joined, visible)
         return joined[:, 0], joined[:, 1:]
+
+
+class Outline(nn.Sequential):
+    """Foretells from the text alone which indices each quarter of a motion holds. It is used only in training.
+
+    Most indices follow from those before them, so predicting the next one leaves the text little to learn from.
+    """
+
+    def __init__(self, width: int, codes: int) -> None:
+        super().__init__(nn.LayerNorm(width), nn.Linear(width, QUARTERS * codes))
+
+    def loss(self, sentence: Tensor, indices: Tensor, lengths: Tensor) -> Tensor:
+        """The cross-entropy of `indices` [batch, tokens]."""
+        foretold: Tensor = self(sentence).float().view(len(indices), QUARTERS, -1).log_softmax(-1)
+        rows, steps = length_mask(lengths, indices.shape[1]).nonzero(as_tuple=True)
+        return -foretold[rows, QUARTERS * steps // lengths[rows], indices[rows, steps]].mean()

@@ -6,13 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from limbwise.model.adapter import Adapter
+from limbwise.model.adapter import Adapter, Outline
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.layers import Block, Cache
 from limbwise.model.residual import ResidualHead
 from limbwise.model.text import Text
-
-QUARTERS = 4
 
 
 class Condition(NamedTuple):
@@ -52,9 +50,7 @@ class Generator(nn.Module):
         self.read_sentence = nn.Linear(text_width, width)
         self.read_words = nn.Linear(text_width, width)
         self.adapter = Adapter(width, blocks(config.adapter_layers)) if config.adapter_layers else None
-        self.outline = (
-            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, QUARTERS * codes)) if config.outline_weight else None
-        )
+        self.outline = Outline(width, codes) if config.outline_weight else None
         self.read_code = nn.Linear(code_width, width)
         self.position = nn.Parameter(0.1 * torch.randn(config.max_tokens + 1, width))
         self.countdown = nn.Parameter(torch.zeros(config.max_tokens + 2, width)) if config.duration_share else None

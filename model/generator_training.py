@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from limbwise.model.generator import QUARTERS, Generator, centred
+from limbwise.model.generator import Generator, centred
 from limbwise.model.layers import length_mask
 from limbwise.model.quantiser import Quantiser
 from limbwise.model.rewording import chance, reworded
@@ -52,9 +52,7 @@ def in_windows(pairs: Sequence[ActionPair], tokens: int) -> list[ActionPair]:
 def generator_losses(generator: Generator, lessons: Lessons, pairs: Sequence[ActionPair]) -> Losses:
     config, device = generator.config, generator.codebook.device
     quantiser, bank, everyday = lessons
-    indices = pad_sequence([torch.tensor(pair.indices, dtype=torch.long) for pair in pairs], batch_first=True).to(
-        device
-    )
+    indices = pad_sequence([torch.tensor(pair.indices) for pair in pairs], batch_first=True).to(device, torch.long)
     lengths = torch.tensor([len(pair.indices) for pair in pairs], device=device)
     ends = torch.tensor([bool(pair.ends) for pair in pairs], device=device)
     first, real = indices[..., 0], length_mask(lengths, indices.shape[1])
@@ -68,21 +66,14 @@ def generator_losses(generator: Generator, lessons: Lessons, pairs: Sequence[Act
         inputs = torch.where(chance(first, config.corruption), torch.randint_like(first, generator.end), first)
         told = lengths * (ends & chance(lengths, config.duration_share))
     condition = generator.read(text)
-    logits = generator(condition, inputs, told)
-    losses = {
-        "indices": functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=IGNORED)
-    }
+    logits = generator(condition, inputs, told).flatten(0, 1).float()
+    losses = {"indices": functional.cross_entropy(logits, targets.flatten(), ignore_index=IGNORED)}
     if generator.residual is not None:
         entries = quantiser.look_up(indices)
         further = entries[:, :, 1:].sum(2)
         losses["residual"] = generator.residual.loss(entries[:, :, 0], condition.sentence, lengths, further)
-    if (
-        generator.outline is not None
-    ):  # most indices follow from those before, which leaves the text little to learn from
-        foretold = generator.outline(condition.sentence).float().view(len(pairs), QUARTERS, -1).log_softmax(-1)
-        quarter = (QUARTERS * torch.arange(first.shape[1], device=device) // lengths[:, None]).clamp_max(QUARTERS - 1)
-        surprise = -foretold.flatten(1).gather(1, quarter * generator.end + first)
-        losses["outline"] = config.outline_weight * surprise[real].mean()
+    if generator.outline is not None:
+        losses["outline"] = config.outline_weight * generator.outline.loss(condition.sentence, first, lengths)
     return {"loss": torch.stack(list(losses.values())).sum()} | losses
 
 
@@ -105,9 +96,7 @@ def train_generator(
 
     def validate() -> float:
         held_out = by_length([len(pair.indices) for pair in validation], 64)
-        return float(
-            np.average([score(validation, rows)["loss"].item() for rows in held_out], weights=[*map(len, held_out)])
-        )
+        return sum(len(rows) * score(validation, rows)["loss"].item() for rows in held_out) / len(validation)
 
     batches = like_lengths(np.array([len(pair.indices) for pair in train]), config.batch, random)
     steps = config.steps_for(len(train))

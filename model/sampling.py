@@ -76,9 +76,8 @@ def sample_vectors(generator: Generator, text: Text, choices: Sequence[Choice]) 
     if generator.residual is not None:
         noise = np.zeros(vectors.shape, np.float32)
         for row, size, choice in zip(noise, sizes, choices, strict=True):
-            np.random.default_rng(0 if choice.greedy else (*choice.seed, 1)).standard_normal(
-                None, np.float32, row[:size]
-            )
+            random = np.random.default_rng(0 if choice.greedy else (*choice.seed, 1))
+            random.standard_normal(dtype=np.float32, out=row[:size])
         sentence, passes = generator.read(text).sentence, generator.config.residual_passes
         vectors += generator.residual.draw(vectors, sentence, lengths, torch.from_numpy(noise).to(vectors), passes)
     return [row[:size] for row, size in zip(vectors, sizes, strict=True)]

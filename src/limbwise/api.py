@@ -33,6 +33,8 @@ from limbwise.request import Request, seeds_for
 
 BATCH = 64
 """Motions that go through the networks together."""
+BATCH_SECONDS = 2000
+"""Long motions go fewer at a time, so that memory does not grow with their number."""
 
 
 class Reconstruction(NamedTuple):
@@ -151,8 +153,10 @@ class Model:
         return [rebuilt[row] for row in range(len(takes))]
 
     def _features(self, requests: Sequence[Request], bank: TextBank) -> Iterator[Floats]:
-        for start in range(0, len(requests), BATCH):
-            batch = requests[start : start + BATCH]
+        longest = max(request.seconds or 1 for request in requests)
+        size = max(1, min(BATCH, int(BATCH_SECONDS / longest)))
+        for start in range(0, len(requests), size):
+            batch = requests[start : start + size]
             text = bank.batch([request.prompt for request in batch]).to(self.device)
             vectors = sample_vectors(self.generator, self.generator.standardise(text), [*map(self._choice, batch)])
             yield from (features.cpu().numpy() for features in self.tokeniser.render(vectors))

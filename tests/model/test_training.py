@@ -15,7 +15,7 @@ from limbwise.model.quantiser import Quantiser
 from limbwise.model.sampling import Choice, sample
 from limbwise.model.text import TextBank
 from limbwise.model.tokeniser import Tokeniser
-from limbwise.model.tokeniser_training import train_tokeniser
+from limbwise.model.tokeniser_training import Windows, tokeniser_losses, train_tokeniser
 from limbwise.model.training import fit, like_lengths
 from limbwise.motion.features import RotationCodec
 from limbwise.motion.prepare import normalise_take
@@ -75,13 +75,16 @@ def test_the_tokeniser_learns_synthetic_takes_with_every_loss_on():
     motions = [take.motion for take in islice(takes(0), 4)]
     codec = RotationCodec(Rig.detect(motions), 20)
     features = [codec.encode(normalise_take(motion, codec.rig, 20)) for motion in motions]
-    config = TokeniserConfig(steps=60, batch=8, window=16, width=32, codes=32, planted_weight=1, precision="float32")
+    config = TokeniserConfig(steps=100, batch=8, window=16, width=32, codes=32, planted_weight=1, precision="float32")
     tokeniser = Tokeniser(config, codec.layout.points, segment_points(codec))
     tokeniser.mean.copy_(torch.from_numpy(np.concatenate(features).mean(0)))
     tokeniser.scale.copy_(torch.from_numpy(np.concatenate(features).std(0) + 0.01))
-    first, *_, last = train_tokeniser(tokeniser, describe(codec, None), features, features)
-    for loss in ("val_loss", "features", "pose", "path", "planted"):
-        assert 0 < last[loss] < first[loss], loss
+    body, batch = describe(codec, None), torch.from_numpy(Windows(features, 16, 1).draw(32))
+    before = tokeniser_losses(tokeniser.eval(), body, batch)
+    train_tokeniser(tokeniser, body, features, [])
+    after = tokeniser_losses(tokeniser, body, batch)
+    for loss in ("features", "pose", "path", "planted"):
+        assert 0 < after[loss] < 0.9 * before[loss], loss
 
 
 def test_the_paper_preset_builds_at_its_published_sizes_and_takes_a_step(smpl):
