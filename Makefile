@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run test lint install workspace
+.PHONY: run test test-slow bench lint install workspace
 
 run: install
 	$(BIN)/dvc repro
@@ -16,6 +16,12 @@ run: install
 test: lint
 	$(BIN)/pytest
 
+test-slow: install
+	$(BIN)/pytest -m slow
+
+bench: install
+	$(BIN)/python -m benchmarks.speed
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -24,7 +30,7 @@ lint: install
 
 # uv compiles the dependencies. An editable package it leaves to Python, which PYTHONDONTWRITEBYTECODE would stop.
 install: $(filter .tools/%,$(UV))
-	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked
+	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --all-extras
 	@$(BIN)/python -m compileall -q src model tasks flows
 
 # Writes params.yaml, dvc.yaml and DVC's settings again, from the defaults and src/limbwise/scaffold.
