@@ -69,6 +69,10 @@ class Dataset:
         """What turns features into their mirror image's, if the data set is trained on mirrored too."""
         return self.codec.mirror if isinstance(self.codec, RotationCodec) and self.captions["mirrored"].any() else None
 
+    def digests(self, splits: Collection[str]) -> set[str]:
+        """The ids by which a `Lineage` knows the takes of those splits."""
+        return set(self.takes.loc[self.takes["split"].isin(splits), "digest"])
+
     def stream(self, takes: Collection[str]) -> Iterator[tuple[str, Floats]]:
         """Those takes with their read-only features [frames, width], holding one shard of the library at a time."""
         among = ds.field("take").isin(pa.array(list(takes), pa.string()))

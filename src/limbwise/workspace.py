@@ -35,6 +35,11 @@ class Workspace:
         return self.root / "data/limb_mask"
 
     @property
+    def parent(self) -> Path:
+        """A copy of the model that training starts from, if there is one."""
+        return self.root / "data/parent"
+
+    @property
     def tokeniser(self) -> Path:
         return self.root / "data/tokeniser"
 
