@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 
 def setting(default: Any, **limits: float) -> Any:
@@ -44,11 +44,19 @@ def _check_heads(width: int, heads: int, names: str) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class TokeniserConfig(Training):
+    INHERITED: ClassVar = (
+        *("limb_mask", "spatial_layers", "spatial_width", "spatial_heads", "spatial_feed_forward", "segments_ask"),
+        *("width", "strides", "blocks", "dilation_growth", "codes", "code_width", "codebooks"),
+    )
+    """The settings that weights are bound to, which fine-tuning therefore takes from the parent."""
+
     steps: int = setting(2800, ge=1)
     max_epochs: int | None = setting(28, ge=1)
     min_steps: int = setting(1000, ge=1)
     learning_rate: float = setting(3e-3, gt=0)
     optimiser: Literal["adamw", "muon"] = "muon"
+    fine_tune_rate: float = setting(0.1, ge=0)
+    """With a `parent.model`, the learning rate is multiplied by this. 0 keeps the parent's tokeniser as it is."""
     window: int = setting(48, ge=4)
     """Frames in a training example."""
     limb_mask: bool = True
@@ -116,12 +124,21 @@ class TextConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorConfig(Training):
+    INHERITED: ClassVar = (
+        *("width", "feed_forward", "local_layers", "global_layers", "generative_layers", "heads", "local_heads"),
+        *("adapter_layers", "residual_width", "residual_blocks"),
+        *("outline_weight", "duration_share"),  # at 0 their weights do not exist
+        *("word_noise", "sentence_noise"),  # they scale the text that the weights read
+    )
+
     steps: int = setting(3000, ge=1)
     max_epochs: int | None = setting(5, ge=1)
     min_steps: int = setting(1200, ge=1)
     learning_rate: float = setting(4e-3, gt=0)
     weight_decay: float = setting(0.1, ge=0)
     optimiser: Literal["adamw", "muon"] = "muon"
+    fine_tune_rate: float = setting(0.25, gt=0)
+    """With a `parent.model`, the learning rate is multiplied by this."""
     width: int = setting(128, ge=8)
     feed_forward: int = setting(384, ge=8)
     local_layers: int = setting(1, ge=0)

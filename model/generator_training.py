@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from limbwise.model.checkpoint import Checkpoint, Curve
 from limbwise.model.generator import Generator, centred
 from limbwise.model.layers import length_mask
 from limbwise.model.quantiser import Quantiser
 from limbwise.model.rewording import chance, reworded
 from limbwise.model.text import TextBank
-from limbwise.model.training import Curve, Losses, by_length, fit, like_lengths
+from limbwise.model.training import Losses, by_length, fit, like_lengths
 
 IGNORED = -100
 VALIDATION_PAIRS = 512
@@ -82,24 +84,24 @@ def train_generator(
     lessons: Lessons,
     train: Sequence[ActionPair],
     validation: Sequence[ActionPair],
+    checkpoint: Checkpoint | None = None,
 ) -> Curve:
     config = generator.config
     random = np.random.default_rng(config.seed)
     train, validation = in_windows(train, config.max_tokens), in_windows(validation, config.max_tokens)
     validation = [validation[index] for index in random.permutation(len(validation))[:VALIDATION_PAIRS]]
-    captions = lessons.bank.rows(sorted({pair.caption for pair in train}))
-    generator.text_mean[0] = lessons.bank.sentences[captions].float().mean(0)
-    generator.text_mean[1] = lessons.everyday.mean(0)
-
-    def score(pairs: Sequence[ActionPair], rows: NDArray[np.intp]) -> Losses:
-        return generator_losses(generator, lessons, [pairs[row] for row in rows])
+    if not generator.text_mean.any():  # a generator that is being fine-tuned goes on reading text as it has learnt to
+        captions = lessons.bank.rows(sorted({pair.caption for pair in train}))
+        generator.text_mean[0] = lessons.bank.sentences[captions].float().mean(0)
+        generator.text_mean[1] = lessons.everyday.mean(0)
+    losses = partial(generator_losses, generator, lessons)
 
     def validate() -> float:
         held_out = by_length([len(pair.indices) for pair in validation], 64)
-        return sum(len(rows) * score(validation, rows)["loss"].item() for rows in held_out) / len(validation)
+        total = sum(len(rows) * losses([validation[row] for row in rows])["loss"].item() for rows in held_out)
+        return total / len(validation)
 
-    batches = like_lengths(np.array([len(pair.indices) for pair in train]), config.batch, random)
+    drawn = like_lengths(np.array([len(pair.indices) for pair in train]), config.batch, random)
+    batches = ([train[row] for row in rows] for rows in drawn)
     steps = config.steps_for(len(train))
-    return fit(
-        generator, config, steps, lambda: score(train, next(batches)), validate if validation else None, "generator"
-    )
+    return fit(generator, config, steps, batches, losses, validate if validation else None, "generator", checkpoint)

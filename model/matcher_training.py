@@ -1,9 +1,9 @@
 """Contrastive training of the matcher: in a batch, each text must pick its motion and each motion its text."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +12,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from limbwise.model import metrics
+from limbwise.model.checkpoint import Checkpoint, Curve
 from limbwise.model.config import Training
 from limbwise.model.matcher import Matcher
 from limbwise.model.text import TextBank
-from limbwise.model.training import Curve, Losses, fit, like_lengths
+from limbwise.model.training import Losses, fit, like_lengths
 
 TEMPERATURE = 0.1
 SHORTEST_CROP = 0.75
@@ -34,6 +35,19 @@ class Example:
     """Given where the captions describe the mirror image."""
 
 
+class Crop(NamedTuple):
+    """An example as one step sees it."""
+
+    example: Example
+    caption: str
+    frames: slice
+
+    @property
+    def features(self) -> NDArray[Any]:
+        features = self.example.features[self.frames]
+        return self.example.mirror(features) if self.example.mirror else features
+
+
 def contrastive_loss(texts: Tensor, motions: Tensor, unlike: NDArray[np.bool_]) -> Tensor:
     """Row `i` of each is a pair. Only pairs that are `unlike` [pairs, pairs] count as each other's wrong answers."""
     counted = torch.from_numpy(unlike | np.eye(len(unlike), dtype=bool)).to(texts.device)
@@ -50,20 +64,19 @@ def train_matcher(
     validation: Sequence[Example],
     bank: TextBank,
     statistics: tuple[NDArray[Any], NDArray[Any]],
+    checkpoint: Checkpoint | None = None,
 ) -> Curve:
     """Fit `matcher`, given the mean and deviation of each feature. With no `validation` it keeps its last weights."""
     random = np.random.default_rng(config.seed)
     _standardise(matcher, [training[index] for index in random.permutation(len(training))], bank, statistics)
-    batches = like_lengths(np.array([len(example.features) for example in training]), config.batch, random)
     word_noise = TEXT_NOISE * matcher.word_scale.cpu()
 
-    def losses() -> Losses:
-        batch = [training[index] for index in next(batches)]
-        text = bank.batch([example.captions[random.integers(len(example.captions))] for example in batch])
+    def losses(batch: Sequence[Crop]) -> Losses:
+        text = bank.batch([crop.caption for crop in batch])
         # One draw for all the words of a text: what tells one wording from another runs through them all.
         text = text._replace(words=text.words + word_noise * torch.randn(len(batch), 1, len(word_noise)))
-        motions = matcher.motions([_crop(example, random) for example in batch])
-        unlike = metrics.unlike([example.captions for example in batch])
+        motions = matcher.motions([crop.features for crop in batch])
+        unlike = metrics.unlike([crop.example.captions for crop in batch])
         return {"loss": contrastive_loss(matcher.texts(text), motions, unlike)}
 
     def validate() -> float:
@@ -75,7 +88,8 @@ def train_matcher(
             scores.append(contrastive_loss(texts, motions, metrics.unlike([example.captions for example in batch])))
         return torch.stack(scores).mean().item()
 
-    return fit(matcher, config, config.steps_for(len(training)), losses, validate if validation else None, "matcher")
+    steps, batches = config.steps_for(len(training)), _crops(training, config.batch, random)
+    return fit(matcher, config, steps, batches, losses, validate if validation else None, "matcher", checkpoint)
 
 
 def _standardise(
@@ -91,9 +105,13 @@ def _standardise(
         scale.copy_(deviation.clamp(min=0.05 * deviation.median().item() + 1e-4))
 
 
-def _crop(example: Example, random: np.random.Generator) -> NDArray[Any]:
-    frames = len(example.features)
-    length = math.ceil(frames * random.uniform(SHORTEST_CROP, 1))
-    start = random.integers(frames - length + 1)
-    features = example.features[start : start + length]
-    return example.mirror(features) if example.mirror else features
+def _crops(examples: Sequence[Example], batch: int, random: np.random.Generator) -> Iterator[list[Crop]]:
+    def span(frames: int) -> slice:
+        length = math.ceil(frames * random.uniform(SHORTEST_CROP, 1))
+        start = random.integers(frames - length + 1)
+        return slice(start, start + length)
+
+    for rows in like_lengths(np.array([len(example.features) for example in examples]), batch, random):
+        chosen = [examples[row] for row in rows]
+        captions = [example.captions[random.integers(len(example.captions))] for example in chosen]
+        yield [Crop(each, caption, span(len(each.features))) for each, caption in zip(chosen, captions, strict=True)]

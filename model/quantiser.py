@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from limbwise.model import ranks
 from limbwise.model.config import TokeniserConfig
 
 DEAD = 0.03
@@ -18,6 +19,8 @@ class Quantiser(nn.Module):
     def __init__(self, config: TokeniserConfig) -> None:
         super().__init__()
         self.decay, self.dropout = config.codebook_decay, config.codebook_dropout
+        self.frozen = False
+        """Fine-tuning leaves the entries alone, so that each index keeps the meaning that the generator has learnt."""
         self.register_buffer("codebooks", torch.zeros(config.codebooks, config.codes, config.code_width))
         self.register_buffer("usage", torch.zeros(config.codebooks, config.codes))
 
@@ -30,7 +33,7 @@ class Quantiser(nn.Module):
             for codebook, usage in zip(self.codebooks, self.usage, strict=True):
                 nearest = torch.addmm(codebook.square().sum(1), left, codebook.T, alpha=-2).min(1).indices
                 remainder = left - codebook[nearest]
-                if self.training:
+                if self.training and not self.frozen:
                     self._follow(codebook, usage, left, nearest)
                 chosen.append(nearest)
                 left = remainder
@@ -56,8 +59,12 @@ class Quantiser(nn.Module):
         """Move entries towards the mean of their vectors, and restart dead ones on vectors of this batch."""
         weight = (1 - self.decay) * len(codebook) / len(vectors)
         total = (codebook * usage[:, None] * self.decay).index_add_(0, nearest, vectors, alpha=weight)
-        usage.mul_(self.decay).index_add_(0, nearest, torch.ones_like(vectors[:, 0]), alpha=weight)
-        dead = usage < DEAD
+        used = (usage * self.decay).index_add_(0, nearest, torch.ones_like(vectors[:, 0]), alpha=weight)
         fresh = vectors[torch.randint(len(vectors), (len(codebook),), device=vectors.device)]
-        codebook.copy_(torch.where(dead[:, None], fresh, total / usage.clamp_min(DEAD)[:, None]))
-        usage.masked_fill_(dead, 2 * DEAD)  # time to be chosen before it is reset again
+        # The mean of the ranks' averages is the whole batch's. They take turns at offering a fresh vector.
+        offered = torch.zeros_like(fresh)
+        offered[ranks.rank() :: ranks.count()] = ranks.count() * fresh[ranks.rank() :: ranks.count()]
+        total, used, fresh = ranks.averaged(total, used, offered)
+        dead = used < DEAD
+        codebook.copy_(torch.where(dead[:, None], fresh, total / used.clamp_min(DEAD)[:, None]))
+        usage.copy_(used.masked_fill(dead, 2 * DEAD))  # time to be chosen before it is reset again

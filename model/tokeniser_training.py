@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import cycle, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from limbwise.model.checkpoint import Checkpoint, Curve
 from limbwise.model.tokeniser import Tokeniser
-from limbwise.model.training import Curve, Losses, fit
+from limbwise.model.training import Losses, fit
 
 Takes = Sequence[NDArray[Any]]
 
@@ -40,6 +42,13 @@ class Body:
     contact_joints: Sequence[int]
 
 
+class Window(NamedTuple):
+    take: int
+    start: int
+    mirrored: bool
+    """Where the body has a mirror image."""
+
+
 class Windows:
     """Draws windows in which every frame of the library is about equally likely."""
 
@@ -49,16 +58,20 @@ class Windows:
         self.weights = np.maximum(self.lengths, frames // 2).cumsum()
         self.random = np.random.default_rng(seed)
 
-    def draw(self, count: int) -> NDArray[Any]:
-        """[count, frames, columns]. Takes shorter than a window are followed by themselves, as a loop plays."""
+    def choose(self, count: int) -> list[Window]:
         chosen = np.searchsorted(self.weights, self.random.integers(self.weights[-1], size=count), side="right")
         spare = np.maximum(self.lengths[chosen] - self.frames, 0)
         margin = self.frames // 4  # without it, the first and last frames would hardly ever be seen
         starts = self.random.integers(-margin, spare + margin + 1).clip(0, spare)
-        frames = starts[:, None] + np.arange(self.frames)
-        return np.stack(
-            [self.takes[take].take(rows, 0, mode="wrap") for take, rows in zip(chosen, frames, strict=True)]
-        )
+        return list(map(Window, chosen.tolist(), starts.tolist(), cycle([True, False])))
+
+    def cut(self, windows: Sequence[Window]) -> NDArray[Any]:
+        """[windows, frames, columns]. Takes shorter than a window are followed by themselves, as a loop plays."""
+        frames = np.arange(self.frames)
+        return np.stack([self.takes[take].take(start + frames, 0, mode="wrap") for take, start, _ in windows])
+
+    def draw(self, count: int) -> NDArray[Any]:
+        return self.cut(self.choose(count))
 
 
 def tokeniser_losses(tokeniser: Tokeniser, body: Body, features: Tensor) -> Losses:
@@ -102,7 +115,9 @@ def _distance(apart: Tensor, body: Body) -> Tensor:
     return torch.linalg.vector_norm(apart, dim=-1).mean() * 10 / body.size  # type: ignore[no-any-return]
 
 
-def train_tokeniser(tokeniser: Tokeniser, body: Body, train: Takes, validation: Takes) -> Curve:
+def train_tokeniser(
+    tokeniser: Tokeniser, body: Body, train: Takes, validation: Takes, checkpoint: Checkpoint | None = None
+) -> Curve:
     """Takes are features [frames, columns]."""
     config = tokeniser.config
 
@@ -113,19 +128,13 @@ def train_tokeniser(tokeniser: Tokeniser, body: Body, train: Takes, validation: 
         held_out = Windows(validation, config.window, 0)
         return float(np.mean([score(held_out.draw(config.batch))["loss"].item() for _ in range(VALIDATION_BATCHES)]))
 
-    def next_batch() -> NDArray[Any]:
-        batch = windows.draw(config.batch)
-        if body.mirror is not None:
-            batch[::2] = body.mirror(batch[::2])
-        return batch
+    def losses(batch: Sequence[Window]) -> Losses:
+        features, mirrored = windows.cut(batch), [window.mirrored for window in batch]
+        if body.mirror is not None and any(mirrored):
+            features[mirrored] = body.mirror(features[mirrored])
+        return score(features)
 
     windows = Windows(train, config.window, config.seed)
     steps = config.steps_for(math.ceil(windows.weights[-1] / config.window))
-    return fit(
-        tokeniser,
-        config,
-        steps,
-        lambda: score(next_batch()),
-        validate if validation else None,
-        "tokeniser",
-    )
+    batches = map(windows.choose, repeat(config.batch))
+    return fit(tokeniser, config, steps, batches, losses, validate if validation else None, "tokeniser", checkpoint)

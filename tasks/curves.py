@@ -4,16 +4,19 @@ import pandas as pd
 from torch import nn
 
 from limbwise.atomic import write_text
-from limbwise.model.training import Curve
+from limbwise.model.checkpoint import Curve
 from limbwise.tasks.stage import Outcome
 from limbwise.workspace import Workspace
 
 
 def trained(workspace: Workspace, stage: str, curve: Curve, network: nn.Module) -> Outcome:
     """Write the stage's loss curve, and say which checkpoint it kept."""
-    table = pd.DataFrame(curve).reindex(columns=list(dict.fromkeys(["step", "loss", "val_loss", *curve[0]])))
+    table = pd.DataFrame(curve)
+    table = table.reindex(columns=list(dict.fromkeys(["step", "loss", "val_loss", *table])))
     write_text(workspace.curve(stage), table.to_csv(index=False, float_format="%.5g"))
     weights = sum(weight.numel() for weight in network.parameters())
+    if not curve:
+        return Outcome(f"{weights / 1e6:.1f}M parameters, kept as the parent has them", {"parameters": weights})
     summary = f"{weights / 1e6:.1f}M parameters, {curve[-1]['step']} steps"
     if "val_loss" not in curve[0]:
         return Outcome(f"{summary}; too few validation takes, so the last checkpoint is kept", {"parameters": weights})

@@ -15,6 +15,7 @@ from limbwise.model.matcher import Matcher
 from limbwise.model.matcher_training import Example, train_matcher
 from limbwise.motion.arrays import Floats
 from limbwise.params import Params
+from limbwise.tasks.checkpoints import checkpoint_for
 from limbwise.tasks.curves import trained
 from limbwise.tasks.dataset import Dataset
 from limbwise.tasks.embed_text import load_text
@@ -40,7 +41,8 @@ def train_evaluator(workspace: Workspace, params: Params) -> Outcome:
     matcher = Matcher(dataset.codec.layout.width, bank.words.shape[1], config.width, config.embedding)
     matcher.to(pick_device(config.device))
     enough = len(validation) >= FEWEST_CLIPS
-    curve = train_matcher(matcher, config, training, validation if enough else [], bank, dataset.statistics)
+    checkpoint = checkpoint_for("train_evaluator", workspace, params, workspace.normalised, workspace.text)
+    curve = train_matcher(matcher, config, training, validation if enough else [], bank, dataset.statistics, checkpoint)
     with replacing(workspace.evaluator) as draft:
         save_matcher(draft, matcher.cpu())
 

@@ -1,5 +1,6 @@
 """Training the generator, which completes the model folder."""
 
+import shutil
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -7,37 +8,50 @@ import pandas as pd
 import torch
 
 from limbwise.atomic import replacing
-from limbwise.folder import load_tokeniser, save_part, save_tokeniser
+from limbwise.folder import load_tokeniser, save_part
 from limbwise.model import generator_training
+from limbwise.model.checkpoint import Checkpoint, Curve
 from limbwise.model.generator import Generator
 from limbwise.model.generator_training import ActionPair, Lessons
 from limbwise.model.hardware import pick_device
 from limbwise.params import Params
 from limbwise.repertoire import Repertoire
+from limbwise.tasks.checkpoints import checkpoint_for
 from limbwise.tasks.curves import trained
 from limbwise.tasks.embed_text import load_everyday_words, load_text
+from limbwise.tasks.fine_tuning import parents_generator
 from limbwise.tasks.stage import Outcome, stage
+from limbwise.tasks.torchrun import spread
 from limbwise.workspace import Workspace
 
 
 @stage
 def train_generator(workspace: Workspace, params: Params) -> Outcome:
-    config, bank = params.train_generator, load_text(workspace)
-    device = pick_device(config.device)
-    tokeniser, codec = load_tokeniser(workspace.tokeniser)
-    train, validation = (_pairs(workspace, split) for split in ("train", "val"))
-    # Positions that no pair reaches would stay untrained, and a library of short loops could give no longer motion.
-    config = replace(config, max_tokens=min(config.max_tokens, max(4, *(len(pair.indices) for pair in train))))
-    torch.manual_seed(config.seed)
-    generator = Generator(config, tokeniser.quantiser.codebooks, bank.sentences.shape[1]).to(device)
-    lessons = Lessons(tokeniser.quantiser.to(device), bank, load_everyday_words(workspace).to(device))
-    curve = generator_training.train_generator(generator, lessons, train, validation)
+    inputs = workspace.pairs, workspace.text, workspace.tokeniser, workspace.parent
+    checkpoint = checkpoint_for("train_generator", workspace, params, *inputs)
+    generator, curve, repertoire = spread(train, params.train_generator, workspace, params, checkpoint)
     with replacing(workspace.model) as draft:
-        save_tokeniser(draft, tokeniser.cpu(), codec)
-        description = {"config": asdict(config), "text": asdict(params.embed_text)}
+        shutil.copytree(workspace.tokeniser, draft, copy_function=shutil.copyfile)  # with the lineage
+        description = {"config": asdict(generator.config), "text": asdict(params.embed_text)}
         save_part(draft, "generator", description, generator.cpu().state_dict())
-        Repertoire.of([pair.caption for pair in train], bank).save(draft)
+        repertoire.save(draft)
     return trained(workspace, "train_generator", curve, generator)
+
+
+def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple[Generator, Curve, Repertoire]:
+    config, bank = params.train_generator, load_text(workspace)
+    device, quantiser = pick_device(config.device), load_tokeniser(workspace.tokeniser)[0].quantiser
+    pairs, validation = (_pairs(workspace, split) for split in ("train", "val"))
+    # Positions that no pair reaches would stay untrained, and a library of short loops could give no longer motion.
+    config = replace(config, max_tokens=min(config.max_tokens, max(4, *(len(pair.indices) for pair in pairs))))
+    torch.manual_seed(config.seed)
+    if params.parent.model is None:
+        generator = Generator(config, quantiser.codebooks, bank.sentences.shape[1])
+    else:
+        generator = parents_generator(workspace, config, quantiser.codebooks)
+    lessons = Lessons(quantiser.to(device), bank, load_everyday_words(workspace).to(device))
+    curve = generator_training.train_generator(generator.to(device), lessons, pairs, validation, checkpoint)
+    return generator, curve, Repertoire.of([pair.caption for pair in pairs], bank)
 
 
 def _pairs(workspace: Workspace, split: str) -> list[ActionPair]:

@@ -8,6 +8,9 @@ import torch
 from limbwise.atomic import replacing
 from limbwise.body import segment_points
 from limbwise.folder import save_tokeniser
+from limbwise.lineage import Lineage
+from limbwise.model.checkpoint import Checkpoint, Curve
+from limbwise.model.config import TokeniserConfig
 from limbwise.model.hardware import pick_device
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.model.tokeniser_training import Body, train_tokeniser
@@ -15,27 +18,45 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.codec import Codec
 from limbwise.motion.layout import HEIGHT, TURN, VELOCITY, Layout
 from limbwise.params import Params
+from limbwise.tasks.checkpoints import checkpoint_for
 from limbwise.tasks.curves import trained
 from limbwise.tasks.dataset import Dataset
+from limbwise.tasks.fine_tuning import parents_tokeniser
 from limbwise.tasks.stage import Outcome, stage
+from limbwise.tasks.torchrun import spread
 from limbwise.workspace import Workspace
 
 
 @stage
 def train_vqvae(workspace: Workspace, params: Params) -> Outcome:
-    config, dataset = params.train_vqvae, Dataset(workspace.normalised)
-    codec = dataset.codec
-    torch.manual_seed(config.seed)
-    tokeniser = Tokeniser(config, codec.layout.points, segment_points(codec))
-    mean, deviation = dataset.statistics
-    tokeniser.mean.copy_(torch.from_numpy(mean))
-    tokeniser.scale.copy_(torch.from_numpy(_scales(deviation, codec.layout)))
-    tokeniser.to(pick_device(config.device))
-    train, validation = (list(dataset.features([split]).values()) for split in ("train", "val"))
-    curve = train_tokeniser(tokeniser, describe(codec, dataset.mirror), train, validation)
+    config, dataset, tuned = params.train_vqvae, Dataset(workspace.normalised), params.parent.model is not None
+    if tuned and not config.fine_tune_rate:
+        tokeniser, curve = parents_tokeniser(workspace, config), Curve()
+    else:
+        checkpoint = checkpoint_for("train_vqvae", workspace, params, workspace.normalised, workspace.parent)
+        tokeniser, curve = spread(train, config, workspace, params, checkpoint)
+    inherited = Lineage.read(workspace.parent) if tuned else Lineage()
     with replacing(workspace.tokeniser) as draft:
-        save_tokeniser(draft, tokeniser.cpu(), codec)
+        save_tokeniser(draft, tokeniser.cpu(), dataset.codec)
+        inherited.taught(dataset.digests(["train"])).save(draft)
     return trained(workspace, "train_vqvae", curve, tokeniser)
+
+
+def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple[Tokeniser, Curve]:
+    config, dataset = params.train_vqvae, Dataset(workspace.normalised)
+    torch.manual_seed(config.seed)
+    tokeniser = _untrained(config, dataset) if params.parent.model is None else parents_tokeniser(workspace, config)
+    tokeniser.to(pick_device(config.device))
+    takes, validation = (list(dataset.features([split]).values()) for split in ("train", "val"))
+    return tokeniser, train_tokeniser(tokeniser, describe(dataset.codec, dataset.mirror), takes, validation, checkpoint)
+
+
+def _untrained(config: TokeniserConfig, dataset: Dataset) -> Tokeniser:
+    layout, (mean, deviation) = dataset.codec.layout, dataset.statistics
+    tokeniser = Tokeniser(config, layout.points, segment_points(dataset.codec))
+    tokeniser.mean.copy_(torch.from_numpy(mean))
+    tokeniser.scale.copy_(torch.from_numpy(_scales(deviation, layout)))
+    return tokeniser
 
 
 def _scales(deviation: Floats, layout: Layout) -> Floats:

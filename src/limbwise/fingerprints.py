@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from limbwise.atomic import write_json
-from limbwise.links import PACKAGE
 from limbwise.workspace import Workspace
 
+PACKAGE = Path(__file__).resolve().parent
+"""Not imported from `links`, which reaches every file format: a change to any of them would then train again."""
 TEMPLATE_NAME = re.compile(r"""["']([\w.-]+\.j2)["']""")
 
 
@@ -18,9 +19,12 @@ def fingerprint(workspace: Workspace) -> None:
     """The `fingerprint` stage: for each stage, the hash of every file that its task can reach."""
     for task in sorted((PACKAGE / "tasks").glob("*.py")):
         if re.search(rf"^def {task.stem}\(", task.read_text(encoding="utf-8"), re.MULTILINE):
-            files = sorted(reachable(task.relative_to(PACKAGE)))
-            hashes = {path.as_posix(): hashlib.sha256((PACKAGE / path).read_bytes()).hexdigest() for path in files}
-            write_json(workspace.state / "code" / f"{task.stem}.json", hashes)
+            write_json(workspace.state / "code" / f"{task.stem}.json", code_of(task.stem))
+
+
+def code_of(stage: str) -> dict[str, str]:
+    files = sorted(reachable(Path("tasks", f"{stage}.py")))
+    return {path.as_posix(): hashlib.sha256((PACKAGE / path).read_bytes()).hexdigest() for path in files}
 
 
 def reachable(start: Path) -> set[Path]:

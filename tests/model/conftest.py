@@ -1,3 +1,7 @@
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -33,3 +37,9 @@ def generator(seeded):
 def text(seeded):
     """Three texts of 7, 2 and 4 words."""
     return Text(torch.randn(3, 7, 16), length_mask(torch.tensor([7, 2, 4]), 7), torch.randn(3, 16))
+
+
+@pytest.fixture(scope="session")
+def trainings():
+    """The module beside this one, which is also a script."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("trainings.py"))))

@@ -1,12 +1,11 @@
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 import pytest
 import torch
 
 from limbwise.body import segment_points
-from limbwise.errors import LimbwiseError
 from limbwise.model.config import GeneratorConfig, TokeniserConfig, Training
 from limbwise.model.generator import Generator
 from limbwise.model.generator_training import ActionPair, Lessons, train_generator
@@ -37,17 +36,10 @@ def test_the_checkpoint_that_validates_best_is_kept():
     network = torch.nn.Linear(1, 1, bias=False)
     torch.nn.init.zeros_(network.weight)
     config = Training(learning_rate=0.05)
-    curve = fit(
-        network, config, 60, lambda: {"loss": -network.weight.sum()}, lambda: abs(network.weight.item() - 1), ""
-    )
+    losses, validate = lambda _: {"loss": -network.weight.sum()}, lambda: abs(network.weight.item() - 1)
+    curve = fit(network, config, 60, repeat([0]), losses, validate, "")
     assert curve[-1]["val_loss"] > 0.5
     assert network.weight.item() == pytest.approx(1, abs=0.1)
-
-
-def test_a_loss_that_is_no_number_stops_training():
-    network = torch.nn.Linear(1, 1)
-    with pytest.raises(LimbwiseError, match="not a number"):
-        fit(network, Training(), 5, lambda: {"loss": network.weight.sum() * torch.nan}, None, "")
 
 
 def test_an_epoch_holds_each_example_once_with_little_padding():

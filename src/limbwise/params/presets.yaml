@@ -38,6 +38,7 @@ gpu:
     local_heads: 8
     residual_width: 512
   train_evaluator: {steps: 10000, batch: 128, width: 256, learning_rate: 0.0005}
+  compute: {checkpoint_seconds: 300}
   evaluate: {max_pairs: 4096, variety_prompts: 100, variety_seeds: 30}
 
 paper:
@@ -101,4 +102,5 @@ paper:
     min_p: 0.0
     lock_feet: false
   train_evaluator: {steps: 10000, batch: 128, width: 256, learning_rate: 0.0005}
+  compute: {checkpoint_seconds: 300}
   evaluate: {max_pairs: 4096, variety_prompts: 100, variety_seeds: 30}

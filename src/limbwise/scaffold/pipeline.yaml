@@ -44,10 +44,20 @@ stages:
     deps: [.limbwise/code/limb_mask.json, data/normalised/codec.json]
     outs: [data/limb_mask]
 
+  parent:
+    desc: Fetch the model that training starts from, if there is one.
+    cmd: sh .dvc/stage.sh parent
+    deps: [.limbwise/code/parent.json, data/normalised, data/validated.json]
+    params: [parent, embed_text, register.name, register.tracking_uri]
+    outs:
+      - data/parent
+      # Links to the folder or the registry, so that this stage runs again when the REF may mean another model.
+      - .limbwise/parent: {cache: false, persist: true}
+
   train_vqvae:
     desc: Train the tokeniser.
     cmd: sh .dvc/stage.sh train_vqvae
-    deps: [.limbwise/code/train_vqvae.json, data/normalised, data/validated.json, data/limb_mask]
+    deps: [.limbwise/code/train_vqvae.json, data/normalised, data/validated.json, data/limb_mask, data/parent]
     params: [train_vqvae]
     outs: [data/tokeniser, reports/curves/train_vqvae.csv]
 
@@ -68,7 +78,7 @@ stages:
   train_generator:
     desc: Train the text-to-token model.
     cmd: sh .dvc/stage.sh train_generator
-    deps: [.limbwise/code/train_generator.json, data/pairs, data/text, data/tokeniser]
+    deps: [.limbwise/code/train_generator.json, data/pairs, data/text, data/tokeniser, data/parent]
     params: [train_generator, embed_text]
     outs: [data/model, reports/curves/train_generator.csv]
 
@@ -97,10 +107,10 @@ stages:
       - reports/metrics.json: {cache: false}
 
   register:
-    desc: Register the model in MLflow, and promote it if it is the first.
+    desc: Register the model in MLflow, and promote it if it passes the gate.
     cmd: sh .dvc/stage.sh register
-    deps: [.limbwise/code/register.json, data/model, reports/metrics.json]
-    params: [register.name, register.preset, register.tracking_uri]
+    deps: [.limbwise/code/register.json, data/model, data/evaluator, data/normalised, data/text, reports/metrics.json]
+    params: [gate, register.name, register.preset, register.tracking_uri]
     outs:
       - .limbwise/registered: {cache: false}
 
