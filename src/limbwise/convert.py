@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from limbwise import formats
+from limbwise.character import Character
 from limbwise.errors import LimbwiseError
 from limbwise.formats.limits import check_frames
 from limbwise.library.scan import scan
@@ -13,28 +14,11 @@ from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.retarget import retarget
 from limbwise.motion.rig import Rig
-from limbwise.motion.smpl import smpl_skeleton
-from limbwise.motion.survey import at_rest
+
+load_rig = formats.read_rig
 
 BYTES_PER_WORKER = 5_000_000
 """A process takes about as long to start as this much takes to convert."""
-
-_GLTF = (".glb", ".gltf")
-
-
-def load_rig(spec: str, joint_map: JointMap | None = None) -> Rig:
-    """The rig of a motion file, a character or an ASF file, or the built-in `smpl`."""
-    if spec.lower() == "smpl":
-        return Rig.detect([at_rest(smpl_skeleton())])
-    file, _ = formats.split_clip(spec)
-    if not file.exists():
-        raise LimbwiseError("no such skeleton. Give a BVH, ASF, glTF or GLB file, or the name `smpl`.", spec)
-    clips = _of_one_skeleton(formats.read_poses(spec, joint_map))
-    try:
-        return Rig.detect(clips, joint_map)
-    except LimbwiseError as error:
-        error.path = error.path or spec
-        raise
 
 
 @dataclass(frozen=True)
@@ -99,13 +83,16 @@ class Conversion:
     """With no rig and no rate, it keeps the joints, frames, units and axes, as far as the format can."""
 
     skeleton: str | None = None
-    """As `load_rig` takes it."""
+    """As `formats.read_rig` takes it."""
     joint_map: JointMap | None = None
     fps: float | None = None
+    character: str | None = None
+    """As `Character.read` takes it, in place of `skeleton`."""
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Converted]:
         """The outcome of each job, in order. A file that fails does not stop the others."""
-        rig = load_rig(self.skeleton, self.joint_map) if self.skeleton else None
+        rig: Rig | Character | None = formats.read_rig(self.skeleton, self.joint_map) if self.skeleton else None
+        rig = Character.read(self.character, self.joint_map) if self.character else rig
         self._check_skeleton_kept([job.target for job in jobs])
         size = sum(job.source.stat().st_size for job in jobs if job.source.is_file())
         if (workers := min(len(jobs), size // BYTES_PER_WORKER)) < 2:
@@ -117,7 +104,7 @@ class Conversion:
             parallel = Parallel(min(workers, cpu_count()), return_as="generator", max_nbytes=None)
             yield from parallel(delayed(self._attempt)(job, rig) for job in jobs)
 
-    def _attempt(self, job: Job, rig: Rig | None) -> Converted:
+    def _attempt(self, job: Job, rig: Rig | Character | None) -> Converted:
         try:
             return Converted(job.source, tuple(self._convert(job, rig)))
         except LimbwiseError as error:
@@ -125,21 +112,22 @@ class Conversion:
         except OSError as error:
             return Converted(job.source, error=LimbwiseError(f"{error.strerror}.", error.filename or job.source))
 
-    def _convert(self, job: Job, rig: Rig | None) -> list[Path]:
+    def _convert(self, job: Job, rig: Rig | Character | None) -> list[Path]:
         # A character without clips converts as its rest pose, but a BVH without frames is more likely cut short.
         read = formats.read_clips if job.source.suffix.lower() == ".bvh" else formats.read_poses
         clips = read(job.source, self.joint_map if rig else self._keeping_numbers(job))
-        whole = len(clips) == 1 or (job.target.suffix.lower() in _GLTF and _of_one_skeleton(clips) == clips)
+        several = job.target.suffix.lower() in formats.COSTUME_SUFFIXES
+        whole = len(clips) == 1 or (several and formats.of_one_skeleton(clips) == clips)
         targets = [job.target] if whole else self._clip_files(job, clips)
         if self.fps:
             check_frames(sum(clip.seconds for clip in clips) * self.fps, len(clips[0].skeleton), job.source)
             clips = [clip.resample(self.fps) for clip in clips]
-        if rig:
+        if isinstance(rig, Character):
+            clips = [replace(rig.perform(clip, self.joint_map), name=clip.name or _stem(job)) for clip in clips]
+        elif rig:
             clips = [replace(retarget(clip, rig, self.joint_map), name=clip.name) for clip in clips]
         if len(clips) > len(targets):
-            from limbwise.formats.gltf_writer import write_clips
-
-            write_clips(clips, job.target)
+            formats.write_clips(clips, job.target)
         else:
             for clip, target in zip(clips, targets, strict=True):
                 formats.write(clip, target)
@@ -149,7 +137,7 @@ class Conversion:
         """Where the numbers are written back as they were read, nothing need be detected, so nothing is in doubt."""
         source, target = (path.suffix.lower() for path in (formats.split_clip(job.source)[0], job.target))
         settings = self.joint_map or JointMap()
-        if target == ".bvh" or (source in _GLTF and target in _GLTF):
+        if target == ".bvh" or {source, target} <= {".glb", ".gltf"}:
             return replace(settings, unit=settings.unit or 1.0, up=settings.up or "y")
         return self.joint_map
 
@@ -166,8 +154,12 @@ class Conversion:
         return targets
 
     def _check_skeleton_kept(self, targets: Sequence[Path]) -> None:
-        if self.skeleton:
-            check_inputs_kept([formats.split_clip(self.skeleton)[0]], targets)
+        check_inputs_kept([formats.split_clip(spec)[0] for spec in (self.skeleton, self.character) if spec], targets)
+
+
+def _stem(job: Job) -> str:
+    """A name for a clip that has none, to tell it from those that the character has."""
+    return formats.split_clip(job.source)[0].stem
 
 
 def _files(source: Path, target: Path) -> list[Path]:
@@ -179,11 +171,6 @@ def _files(source: Path, target: Path) -> list[Path]:
     inside = source.resolve() in target.resolve().parents
     files = [found.path for found in scan(source)]
     return [path for path in files if not (inside and target.resolve() in path.resolve().parents)] or files
-
-
-def _of_one_skeleton(clips: list[Motion]) -> list[Motion]:
-    first = clips[0].skeleton
-    return [clip for clip in clips if (clip.skeleton.names, clip.skeleton.parents) == (first.names, first.parents)]
 
 
 def _file_name(clip: str) -> str:

@@ -113,7 +113,7 @@ def test_clips_stay_together_in_glb_and_must_be_named_for_one_bvh(tmp_path, pers
         ("in/A.npz in/a.bvh --skeleton in/a.bvh", "would be overwritten"),
         ("in out", "would be written here"),
         ("in out.bvh", "must be a folder"),
-        ("in/a.bvh out.fbx", "does not write .fbx"),
+        ("in/a.bvh out.dae", "does not write .dae"),
         ("in/a.bvh out.glb --format npz", "--format"),
         ("in/a.bvh out.glb --fps nan", "--fps"),
         ("in/a.bvh out.glb --skeleton mixamo", "no such skeleton"),

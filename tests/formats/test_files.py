@@ -55,8 +55,8 @@ def test_closed_and_marker_formats_say_what_to_export(tmp_path, name):
 
 
 def test_an_unknown_extension_writes_nothing(tmp_path, random_motion):
-    with pytest.raises(LimbwiseError, match=r"does not write \.fbx.*\.glb"):
-        random_motion(0).save(tmp_path / "take.fbx")
+    with pytest.raises(LimbwiseError, match=r"does not write \.dae.*\.glb"):
+        random_motion(0).save(tmp_path / "take.dae")
     assert not list(tmp_path.iterdir())
 
 

@@ -13,7 +13,8 @@ from limbwise.cli.options import json_option
 @click.argument("source", metavar="IN", type=click.Path(path_type=Path))
 @click.argument("target", metavar="OUT")
 @click.option("--skeleton", metavar="FILE|NAME", help="Retarget onto the rig of this file, or onto `smpl`.")
-@click.option("--format", "extension", metavar="EXT", help="For a folder: bvh (default), glb, gltf, npz, npy or gif.")
+@click.option("--character", metavar="FILE", help="Retarget onto this rigged GLB, FBX or BVH, and keep its meshes.")
+@click.option("--format", "extension", metavar="EXT", help="For a folder: bvh (default), glb, fbx, npz, mp4 and so on.")
 @click.option("--joint-map", type=click.Path(path_type=Path), help="A file that overrides what is detected of a rig.")
 @click.option("--fps", type=float, help="Resample to this frame rate.")
 @json_option
@@ -21,6 +22,7 @@ def convert(
     source: Path,
     target: str,
     skeleton: str | None,
+    character: str | None,
     extension: str | None,
     joint_map: Path | None,
     fps: float | None,
@@ -28,8 +30,8 @@ def convert(
 ) -> None:
     """Convert a motion file, or a folder of them, to another format or rig.
 
-    The extension of OUT chooses the format. FILE.glb#CLIP picks one clip. Without --skeleton and --fps the joints,
-    frames, units and axes stay as they are.
+    The extension of OUT chooses the format. FILE.glb#CLIP picks one clip. Without --skeleton, --character and --fps
+    the joints, frames, units and axes stay as they are.
     """
     from tqdm import tqdm
 
@@ -37,11 +39,13 @@ def convert(
     from limbwise.formats.joint_map import read_joint_map
     from limbwise.formats.limits import MAX_FPS
 
+    if skeleton and character:
+        raise click.UsageError("Give --skeleton or --character, not both.")
     if fps is not None and not 1 <= fps <= MAX_FPS:
         raise click.BadParameter(f"give a rate from 1 to {MAX_FPS}.", param_hint="--fps")
     suffix = f".{extension.lower().lstrip('.')}" if extension else None
     jobs = plan(source, Path(target), suffix, into_folder=target.endswith(("/", os.sep)))
-    conversion = Conversion(skeleton, read_joint_map(joint_map) if joint_map else None, fps)
+    conversion = Conversion(skeleton, read_joint_map(joint_map) if joint_map else None, fps, character)
     results = list(tqdm(conversion.run(jobs), "Converting", len(jobs), unit="file", delay=1, leave=False, disable=None))
 
     written = [path for result in results for path in result.written]

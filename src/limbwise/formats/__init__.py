@@ -1,35 +1,52 @@
 """Motion files of every format, each to and from the one Motion type. A format's module loads when it is first used."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from limbwise.errors import LimbwiseError
 from limbwise.formats.limits import check_file
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
+from limbwise.motion.rig import Rig
 from limbwise.motion.skeleton import Skeleton
+from limbwise.motion.smpl import smpl_rig
 
-_READERS = {".bvh": "bvh", ".amc": "acclaim", ".glb": "gltf", ".gltf": "gltf", ".npz": "npz", ".npy": "humanml3d"}
+if TYPE_CHECKING:
+    from limbwise.formats.costume import Costume
+
+_READERS = {
+    ".bvh": "bvh",
+    ".amc": "acclaim",
+    ".glb": "gltf",
+    ".gltf": "gltf",
+    ".fbx": "fbx",
+    ".npz": "npz",
+    ".npy": "humanml3d",
+}
 _WRITERS = {
     ".bvh": "bvh",
     ".glb": "gltf_writer",
     ".gltf": "gltf_writer",
+    ".fbx": "fbx",
     ".npz": "npz",
     ".npy": "humanml3d",
     ".gif": "gif",
+    ".mp4": "mp4",
 }
 _REFUSALS = {
-    ".fbx": "FBX is a closed format that Limbwise does not read. "
-    "Export it as BVH or GLB from Blender, MotionBuilder or Maya.",
     ".c3d": "C3D holds markers, not a skeleton. "
     "Solve a skeleton in your capture software (Shogun, Motive, QTM) or MotionBuilder, and export it as BVH.",
 }
 
 MOTION_SUFFIXES = frozenset(_READERS)
-REFUSED_SUFFIXES = frozenset(_REFUSALS)
+REFUSED_SUFFIXES = frozenset([*_REFUSALS, ".fbx"])
+"""Formats that takes are exported from, and that may get a `refusal`."""
 WRITTEN_SUFFIXES = frozenset(_WRITERS)
+COSTUME_SUFFIXES = (".glb", ".gltf", ".vrm", ".fbx")
+"""Formats that hold meshes, and any number of clips."""
 
 
 def read_clips(path: str | Path, joint_map: JointMap | None = None) -> list[Motion]:
@@ -58,6 +75,46 @@ def read_skeleton(path: str | Path, joint_map: JointMap | None = None) -> Skelet
     return read_poses(path, joint_map)[0].skeleton
 
 
+def read_rig(spec: str | Path, joint_map: JointMap | None = None) -> Rig:
+    """The rig of a motion file, a character, an ASF file or a model's `tokeniser.json`, or the built-in `smpl`."""
+    if str(spec).lower() == "smpl":
+        return smpl_rig()
+    if not split_clip(spec)[0].exists():
+        raise LimbwiseError("no such skeleton. Give a BVH, ASF, glTF, GLB or FBX file, or the name `smpl`.", spec)
+    if Path(spec).name == "tokeniser.json":
+        try:
+            return Rig.from_dict(json.loads(Path(spec).read_bytes())["codec"]["rig"])
+        except (ValueError, LookupError, TypeError):
+            raise LimbwiseError("this is not a model's description. Export or copy the model again.", spec) from None
+    clips = read_poses(spec, joint_map)
+    try:
+        return Rig.detect(of_one_skeleton(clips), joint_map)
+    except LimbwiseError as error:
+        error.path = error.path or spec
+        raise
+
+
+def read_costume(path: Path, joint_map: JointMap | None = None, *, self_contained: bool = False) -> "Costume":
+    """The whole of a file with one of `COSTUME_SUFFIXES`. A self-contained one has no other file read."""
+    from limbwise.formats.costume import Costume
+    from limbwise.formats.gltf_file import GltfFile
+
+    check_file(path)
+    opening = _function("fbx", "as_gltf") if path.suffix.lower() == ".fbx" else GltfFile
+    return Costume(opening(path, self_contained=self_contained), joint_map)
+
+
+def of_one_skeleton(clips: list[Motion]) -> list[Motion]:
+    first = clips[0].skeleton
+    return [clip for clip in clips if (clip.skeleton.names, clip.skeleton.parents) == (first.names, first.parents)]
+
+
+def refusal(path: Path) -> str:
+    """Why a file is not read although nothing may be wrong with it, and what to do; empty if it is read."""
+    suffix = path.suffix.lower()
+    return str(_function("fbx", "refusal")(path)) if suffix == ".fbx" else _REFUSALS.get(suffix, "")
+
+
 def write(motion: Motion, path: str | Path) -> None:
     """Write in the format that the extension names. The file appears whole or not at all."""
     path = Path(path)
@@ -65,12 +122,23 @@ def write(motion: Motion, path: str | Path) -> None:
     _function(_WRITERS[path.suffix.lower()], "write")(motion, path)
 
 
+def write_clips(clips: Sequence[Motion], path: Path) -> None:
+    """Clips of one skeleton, in a format that holds several."""
+    check_writable(path)
+    _function(_WRITERS[path.suffix.lower()], "write_clips")(clips, path)
+
+
+def as_html(motion: Motion) -> str:
+    return str(_function("drawing", "as_html")(motion))
+
+
 def check_writable(path: str | Path) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in _WRITERS:
         fault = f"Limbwise does not write {suffix} files." if suffix else "the name has no extension."
-        hint = " Blender, Unity, Unreal and Godot import .glb." if suffix == ".fbx" else ""
-        raise LimbwiseError(f"{fault} End the name in one of {', '.join(_WRITERS)}.{hint}", path)
+        raise LimbwiseError(f"{fault} End the name in one of {', '.join(_WRITERS)}.", path)
+    if suffix == ".fbx":
+        _function("fbx", "check_installed")(path)
     if Path(path).is_dir():
         raise LimbwiseError("this is a folder. Give the name of a file.", path)
 

@@ -1,5 +1,7 @@
 """Pictures of any skeleton in motion: a figure with coloured sides, its shadow and its path on a chequered floor."""
 
+import base64
+import html
 import io
 import textwrap
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ Size = tuple[int, int]
 SIZE = (480, 400)
 FPS = 20
 """A frame lasts a whole number of the hundredths of a second in which GIF counts, so playback is at true speed."""
+NOTEBOOK_SECONDS = 20
 OVERSAMPLING = 2
 """Pillow's shapes have hard edges, so they are drawn this much larger and averaged down."""
 
@@ -60,6 +63,15 @@ def animation(motion: Motion, size: Size = (288, 240)) -> bytes:
     stream = io.BytesIO()
     first.save(stream, "WEBP", save_all=True, append_images=rest, duration=1000 // FPS, loop=0, quality=60, method=0)
     return stream.getvalue()
+
+
+def as_html(motion: Motion) -> str:
+    """For a notebook, which stores the picture: a long motion shows its start."""
+    shown = motion[: max(round(NOTEBOOK_SECONDS * motion.fps), 1)]
+    picture = base64.b64encode(animation(shown, SIZE)).decode()
+    caption = html.escape(repr(motion) + (f", first {NOTEBOOK_SECONDS} s" if len(shown) < len(motion) else ""))
+    image = f'<img src="data:image/webp;base64,{picture}" alt="An animated figure">'
+    return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
 class _Scene:
@@ -113,7 +125,7 @@ class _Scene:
 def _body(motion: Motion) -> tuple[Motion, tuple[int, ...], bool]:
     """What to draw, each joint's side, and whether it is a humanoid. Sides in doubt are not guessed: all is grey."""
     try:
-        rig = Rig.detect([motion])
+        rig = Rig.of(motion)
         return rig.adopt(motion), rig.anatomy.sides, rig.humanoid
     except LimbwiseError:
         return motion, (0,) * len(motion.skeleton), False

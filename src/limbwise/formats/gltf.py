@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from limbwise.errors import LimbwiseError
-from limbwise.formats.gltf_characters import PROPERTIES, Character, find_characters
+from limbwise.formats.gltf_armatures import PROPERTIES, Armature, find_armatures
 from limbwise.formats.gltf_curves import key_rate, sample
 from limbwise.formats.gltf_file import GltfFile
 from limbwise.formats.gltf_schema import Animation
@@ -25,7 +25,7 @@ _BELIEVABLE_METRES = (0.03, 30)
 @dataclass(frozen=True, eq=False)
 class _Curve:
     node: int
-    """Its place among the character's nodes."""
+    """Its place among the armature's nodes."""
     property: str
     keys: Floats
     values: Floats
@@ -33,31 +33,35 @@ class _Curve:
 
 
 def read_clips(path: Path, joint_map: JointMap | None, *, posed: bool) -> list[Motion]:
-    file = GltfFile(path)
-    characters = find_characters(file)
+    return clips_of(GltfFile(path), joint_map, posed=posed)
+
+
+def clips_of(file: GltfFile, joint_map: JointMap | None, *, posed: bool) -> list[Motion]:
+    path = file.path
+    armatures = find_armatures(file)
     # A few joints beside a body are a prop.
-    characters = [character for character in characters if len(character.skeleton) > 4] or characters[:1]
+    armatures = [armature for armature in armatures if len(armature.skeleton) > 4] or armatures[:1]
     clips: list[Motion] = []
     poses = 0
-    for character in characters:
+    for armature in armatures:
         for number, animation in enumerate(file.document.animations):
-            if not (curves := _curves(file, animation, character)):
+            if not (curves := _curves(file, animation, armature)):
                 continue
             fps = key_rate([curve.keys for curve in curves])
             start = min(curve.keys[0] for curve in curves)
             count = round((max(curve.keys[-1] for curve in curves) - start) * fps) + 1
-            check_frames(poses // len(character.nodes) + count, len(character.nodes), path)
-            poses += count * len(character.nodes)
+            check_frames(poses // len(armature.nodes) + count, len(armature.nodes), path)
+            poses += count * len(armature.nodes)
             name = animation.name or (f"Animation{number}" if len(file.document.animations) > 1 else "")
-            if len(characters) > 1:
-                name = f"{name} {character.skeleton.names[0]}".strip()
-            raw = Motion(character.skeleton, *_pose(character, curves, start + np.arange(count) / fps), fps, name)
-            clips.append(_standardised(raw, character, joint_map))
+            if len(armatures) > 1:
+                name = f"{name} {armature.skeleton.names[0]}".strip()
+            raw = Motion(armature.skeleton, *_pose(armature, curves, start + np.arange(count) / fps), fps, name)
+            clips.append(_standardised(raw, armature, joint_map))
     if clips:
         return _named_apart(clips)
     if not posed:
         raise LimbwiseError("the file holds a character but no clips. Export it with its animations.", path)
-    return [_standardised(at_rest(characters[0].skeleton), characters[0], joint_map)]
+    return [_standardised(at_rest(armatures[0].skeleton), armatures[0], joint_map)]
 
 
 def companions(path: Path) -> list[Path]:
@@ -66,8 +70,8 @@ def companions(path: Path) -> list[Path]:
     return [side for side in map(file.side_file, uris) if side.is_file()]
 
 
-def _curves(file: GltfFile, animation: Animation, character: Character) -> list[_Curve]:
-    places: dict[int | None, int] = {node: place for place, node in enumerate(character.nodes)}
+def _curves(file: GltfFile, animation: Animation, armature: Armature) -> list[_Curve]:
+    places: dict[int | None, int] = {node: place for place, node in enumerate(armature.nodes)}
     curves = {}
     for channel in animation.channels:
         target = channel.target
@@ -84,19 +88,22 @@ def _curves(file: GltfFile, animation: Animation, character: Character) -> list[
     return list(curves.values())
 
 
-def _pose(character: Character, curves: list[_Curve], times: Floats) -> tuple[Floats, Floats]:
-    pose = {name: np.repeat(values, len(times), axis=0) for name, values in character.rest.items()}
+def _pose(armature: Armature, curves: list[_Curve], times: Floats) -> tuple[Floats, Floats]:
+    pose = {name: np.repeat(values, len(times), axis=0) for name, values in armature.rest.items()}
     for curve in curves:
         pose[curve.property][:, curve.node] = sample(curve.keys, curve.values, curve.interpolation, times)
-    return character.joints(pose)
+    return armature.joints(pose)
 
 
-def _standardised(raw: Motion, character: Character, joint_map: JointMap | None) -> Motion:
-    root = character.nodes[character.root]
-    source = character.file.document.nodes[root].source
+def in_metres(raw: Motion, armature: Armature, joint_map: JointMap | None) -> Motion:
+    """Its skeleton records the unit and the up axis that the file's numbers were taken to have."""
     least, most = _BELIEVABLE_METRES
-    in_metres = source.unit or least < np.ptp(raw.skeleton.rest_positions, axis=0).max() < most
-    motion = standardise(raw, joint_map, unit=1.0 if in_metres else None, up="y")
+    believable = armature.source.unit or least < np.ptp(raw.skeleton.rest_positions, axis=0).max() < most
+    return standardise(raw, joint_map, unit=1.0 if believable else None, up="y")
+
+
+def _standardised(raw: Motion, armature: Armature, joint_map: JointMap | None) -> Motion:
+    motion, source = in_metres(raw, armature, joint_map), armature.source
     if source.unit and source.up and (motion.skeleton.unit, motion.skeleton.up) == (1.0, "y"):
         # Written by Limbwise, which noted the conventions of the file that the skeleton first came from.
         return replace(motion, skeleton=replace(motion.skeleton, unit=source.unit, up=source.up))

@@ -2,11 +2,12 @@
 
 import base64
 import binascii
+import io
 import os
 import struct
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 from urllib.parse import unquote
 
 import numpy as np
@@ -22,12 +23,14 @@ from limbwise.motion.arrays import Floats
 
 _Item = TypeVar("_Item")
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 class GltfFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None, *, self_contained: bool = False) -> None:
+        """`content` is a GLB that stands for the file. A self-contained file may name no other."""
         self.path = path
+        self._content, self._self_contained = content, self_contained
         self._buffers: dict[int, bytes] = {}
         self._arrays: dict[tuple[int, int], Floats] = {}
         self._held = 0
@@ -37,6 +40,7 @@ class GltfFile:
         except ValueError as error:
             cut = "EOF" in str(error)
             raise self.damaged(f"it is {'cut short' if cut else 'not glTF'} ({error})") from None
+        self.stored: dict[str, Any] = stored
         if isinstance(stored, dict) and isinstance(stored.get("nodes"), dict):
             raise LimbwiseError("this is glTF 1.0. Export it as glTF 2.0.", path)
         try:
@@ -55,9 +59,12 @@ class GltfFile:
 
     def side_file(self, uri: str) -> Path:
         """A file may name only what lies in or below its own folder, or it could have any file on the disk read."""
+        if self._self_contained:
+            reason = f"it needs another file ({uri[:80]!r}). Export it as one GLB, with its textures inside."
+            raise LimbwiseError(reason, self.path)
         name = os.path.normpath(unquote(uri).replace("\\", "/"))
         if ":" in name or "\0" in name or name.startswith(("/", "\\")) or Path(name).parts[:1] == ("..",):
-            reason = f"its data ({uri[:80]!r}) lies outside its folder. Export it as GLB, or with the .bin beside it."
+            reason = f"its data ({uri[:80]!r}) lies outside its folder. Export it as GLB, or with its files beside it."
             raise LimbwiseError(reason, self.path)
         return self.path.parent / name
 
@@ -69,8 +76,8 @@ class GltfFile:
 
     def _open(self) -> tuple[str | bytes, int | None]:
         """The JSON, and where the binary chunk of a GLB starts."""
-        size = self.path.stat().st_size
-        with self.path.open("rb") as file:
+        size = self.path.stat().st_size if self._content is None else len(self._content)
+        with self._stream() as file:
             head = file.read(20)
             if not b"glTF".startswith(head[:4]):
                 if self.path.suffix.lower() == ".glb" and not head.lstrip().startswith(b"{"):
@@ -83,24 +90,31 @@ class GltfFile:
                 raise LimbwiseError(f"this is glTF {version}. Export it as glTF 2.0.", self.path)
             return file.read(length).rstrip(b"\0").removeprefix(b"\xef\xbb\xbf"), 28 + length
 
-    def _buffer(self, index: int) -> bytes:
+    def _stream(self) -> BinaryIO:
+        return self.path.open("rb") if self._content is None else io.BytesIO(self._content)
+
+    def resource(self, uri: str) -> bytes:
+        """What a buffer or an image names."""
+        if uri.startswith("data:"):
+            try:
+                return base64.b64decode(uri.partition(",")[2])
+            except (binascii.Error, ValueError):
+                raise self.damaged("its embedded data is not base64") from None
+        side = self.side_file(uri)
+        if not side.exists():
+            raise LimbwiseError(f"its data file {side.name} is missing. Put it at {side}.", self.path)
+        check_file(side)
+        return side.read_bytes()
+
+    def buffer(self, index: int) -> bytes:
         if index not in self._buffers:
             buffer = self.item(self.document.buffers, index, "buffer")
             if buffer.uri is None:
-                with self.path.open("rb") as file:
+                with self._stream() as file:
                     file.seek(self._binary_start or 0)
                     data = file.read() if self._binary_start and index == 0 else b""
-            elif buffer.uri.startswith("data:"):
-                try:
-                    data = base64.b64decode(buffer.uri.partition(",")[2])
-                except (binascii.Error, ValueError):
-                    raise self.damaged(f"buffer {index} is not base64") from None
             else:
-                side = self.side_file(buffer.uri)
-                if not side.exists():
-                    raise LimbwiseError(f"its data file {side.name} is missing. Put it at {side}.", self.path)
-                check_file(side)
-                data = side.read_bytes()
+                data = self.resource(buffer.uri)
             if len(data) < buffer.byte_length:
                 raise self.damaged(f"its data is cut short, at {len(data):,} of {buffer.byte_length:,} bytes")
             self._hold(len(data) // 32)
@@ -140,7 +154,7 @@ class GltfFile:
         view = self.item(self.document.buffer_views, place.buffer_view, "buffer view")
         if any("meshopt" in name for name in view.extensions):
             raise LimbwiseError("its animation is packed with meshopt. Export it without compression.", self.path)
-        data = memoryview(self._buffer(view.buffer))[view.byte_offset : view.byte_offset + view.byte_length]
+        data = memoryview(self.buffer(view.buffer))[view.byte_offset : view.byte_offset + view.byte_length]
         stride = view.byte_stride or dtype.itemsize * width
         if place.byte_offset + stride * (count - 1) + dtype.itemsize * width > len(data):
             raise self.damaged(f"buffer view {place.buffer_view} is too short for its {count:,} values")

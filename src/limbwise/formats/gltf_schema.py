@@ -21,10 +21,13 @@ class Buffer(_Part):
     uri: str | None = None
 
 
-class View(_Part):
+class Span(_Part):
     buffer: NonNegativeInt
     byte_length: NonNegativeInt
     byte_offset: NonNegativeInt = 0
+
+
+class View(Span):
     byte_stride: Annotated[int, Field(ge=0, le=252)] = 0
     extensions: dict[str, Any] = {}
 
@@ -82,6 +85,7 @@ class Node(_Part):
 
 class Skin(_Part):
     joints: list[NonNegativeInt]
+    inverse_bind_matrices: NonNegativeInt | None = None
 
 
 class Sampler(_Part):
@@ -106,6 +110,10 @@ class Animation(_Part):
     samplers: list[Sampler] = []
 
 
+class Image(_Part):
+    uri: str | None = None
+
+
 class Document(_Part):
     nodes: list[Node] = []
     skins: list[Skin] = []
@@ -113,3 +121,4 @@ class Document(_Part):
     accessors: list[Accessor] = []
     buffer_views: list[View] = []
     buffers: list[Buffer] = []
+    images: list[Image] = []

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from limbwise.atomic import replacing
 from limbwise.errors import LimbwiseError
+from limbwise.formats import amass
 from limbwise.formats.limits import MAX_FPS, MAX_POSES, MAX_VALUE, check_frames, check_tree
 from limbwise.motion.joint_map import AXES, JointMap
 from limbwise.motion.motion import Motion
@@ -40,6 +41,7 @@ def write(motion: Motion, path: Path) -> None:
         "tips": np.reshape(list(skeleton.tips.values()), (-1, 3)),
         "unit": float(skeleton.unit),
         "up": skeleton.up,
+        **amass.parameters(motion),
     }
     if skeleton.channels:
         arrays["channels"] = [" ".join(own) for own in skeleton.channels]

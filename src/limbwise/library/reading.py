@@ -8,8 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from limbwise.captions import Found, find_captions
-from limbwise.convert import load_rig
-from limbwise.formats import humanml3d, split_clip
+from limbwise.formats import humanml3d, read_rig, split_clip
 from limbwise.formats.joint_map import read_joint_map
 from limbwise.library import splits, tables
 from limbwise.library.cache import Cache
@@ -20,6 +19,7 @@ from limbwise.library.lock import DIGEST_LENGTH, Known, Lock
 from limbwise.library.rules import ADMISSION
 from limbwise.library.scan import Source, describe, digest_files, scan
 from limbwise.library.survey import Survey
+from limbwise.library.take import Take
 from limbwise.library.workers import read_all
 from limbwise.motion.arrays import Floats
 from limbwise.motion.codecs import codec_to_dict
@@ -63,7 +63,8 @@ def read_library(settings: NormaliseParams, root: Path, lock: Lock, cache_root: 
         intake = replace(intake, cache=Cache.within(cache_root, [choice, codec_to_dict(intake.codec)]))
 
     folder = path if path.is_dir() else path.parent
-    takes = tables.takes_table(read_all(sources, intake), folder)
+    read = read_all([source for source in sources if not source.refused], intake)
+    takes = tables.takes_table({source: read.get(source, [Take(error=source.refusal)]) for source in sources}, folder)
     found = find_captions(path, takes.loc[takes["refusal"] == "", "take"].tolist()) if path.is_dir() else Found()
     usable = judge({"takes": takes}, ADMISSION)[1]["takes"]
     captions = tables.captions_table(found.captions, usable, folder)
@@ -108,7 +109,7 @@ def _intake(settings: NormaliseParams, root: Path, sources: Sequence[Source], ri
     joint_map = joint_map_of(settings, root)
     if rig is None and settings.skeleton:
         file = locate(settings.skeleton, root)
-        rig = load_rig(str(file) if split_clip(file)[0].exists() else settings.skeleton, joint_map)
+        rig = read_rig(str(file) if split_clip(file)[0].exists() else settings.skeleton, joint_map)
     rig = rig or commonest_rig(sources, joint_map)
     # Through the form that the lock stores, so that the first run gives the same bytes as every later one.
     return Intake(RotationCodec(Rig.from_dict(rig.to_dict()), settings.fps) if rig else None, joint_map)

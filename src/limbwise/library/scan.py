@@ -2,12 +2,16 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 from limbwise.errors import LimbwiseError
-from limbwise.formats import MOTION_SUFFIXES, REFUSED_SUFFIXES, companions
+from limbwise.formats import MOTION_SUFFIXES, REFUSED_SUFFIXES, companions, refusal
+from limbwise.formats.limits import check_file
+
+_FORMAT_FOLDER = re.compile(r"fbx|bvh|glb|gltf|npz|sources?|exports?|exported|converted")
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,12 @@ class Source:
     path: Path
     digest: str
     """Of its bytes and of those of the files that it needs; empty if they cannot be read."""
+    refusal: str = ""
+    """Why it is passed over, though nothing may be wrong with it."""
 
     @property
     def refused(self) -> bool:
-        return self.path.suffix.lower() in REFUSED_SUFFIXES
+        return bool(self.refusal)
 
 
 def scan(library: Path) -> list[Source]:
@@ -37,7 +43,19 @@ def scan(library: Path) -> list[Source]:
     if not sources:
         kinds = ", ".join(sorted(MOTION_SUFFIXES))
         raise LimbwiseError(f"the library is empty; put motion files ({kinds}) in it, or give another folder", library)
-    return sources
+    exports = {_take(source): source.name for source in sources if source.path.suffix.lower() not in REFUSED_SUFFIXES}
+    return [
+        replace(source, digest="", refusal=f"it is taken for the source of {export}, which is read instead.")
+        if source.path.suffix.lower() == ".fbx" and (export := exports.get(_take(source)))
+        else source
+        for source in sources
+    ]
+
+
+def _take(source: Source) -> tuple[str, ...]:
+    """The same for `fbx/anna/walk.fbx` and `bvh/anna/walk.bvh`."""
+    name = PurePosixPath(source.name.casefold())
+    return *(folder for folder in name.parent.parts if not _FORMAT_FOLDER.fullmatch(folder)), name.stem
 
 
 def digest_files(paths: Iterable[Path]) -> str:
@@ -67,9 +85,10 @@ def _walk(library: Path) -> Iterator[Path]:
 
 def describe(name: str, path: Path) -> Source:
     name = name.encode(errors="backslashreplace").decode()  # a file's name need not be valid Unicode
-    if path.suffix.lower() in REFUSED_SUFFIXES or not path.is_file():
-        return Source(name, path, "")
     try:
+        check_file(path)
+        if reason := refusal(path):
+            return Source(name, path, "", reason)
         return Source(name, path, digest_files([path, *companions(path)]))
-    except OSError:  # reading the file fails in the same way, and reports it
+    except (LimbwiseError, OSError):  # reading the file fails in the same way, and reports it
         return Source(name, path, "")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.kinematics import joint_positions, world_rotations
 from limbwise.motion.rotations import slerp
 from limbwise.motion.skeleton import Skeleton
+
+if TYPE_CHECKING:
+    from limbwise.formats.costume import Costume
+    from limbwise.motion.rig import Rig
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,10 @@ class Motion:
     fps: float
     name: str = ""
     """The clip's name in its file, or the prompt that made it."""
+    rig: "Rig | None" = None
+    """The rig that it was made on, which knows more than one take can show. Use `Rig.of`."""
+    costume: "Costume | None" = None
+    """The meshes, materials and earlier clips of the character that performs it."""
 
     @classmethod
     def rigid(cls, skeleton: Skeleton, rotations: Floats, root: Floats, fps: float, name: str = "") -> Self:
@@ -41,6 +49,11 @@ class Motion:
 
     def __repr__(self) -> str:
         return f"Motion({self.name!r}, {len(self)} frames at {self.fps:g} fps, {len(self.skeleton)} joints)"
+
+    def _repr_html_(self) -> str:
+        from limbwise.formats import as_html
+
+        return as_html(self)
 
     @property
     def seconds(self) -> float:

@@ -19,7 +19,7 @@ from limbwise.motion.humanoid import Parts
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.motion import Motion
-from limbwise.motion.rotations import rotate
+from limbwise.motion.rotations import rotate, unit
 from limbwise.motion.skeleton import Skeleton, unrotated
 from limbwise.motion.survey import Survey, spread, usual_bones
 from limbwise.motion.transfer import from_humanoid, from_kin
@@ -78,9 +78,23 @@ class Rig:
             parts={part: plan.renumber(members) for part, members in plan.parts.items()},
         )
 
+    @classmethod
+    def of(cls, motion: Motion, joint_map: JointMap | None = None) -> "Rig":
+        """The rig that a motion was made on, or else the one that it shows."""
+        if motion.rig and motion.rig.skeleton is motion.skeleton:
+            return motion.rig
+        return cls.detect([motion], joint_map)
+
+    @property
+    def rests_standing(self) -> bool:
+        """Whether the skeleton's rest pose has its feet below its hips, and is not, say, every bone along X."""
+        rest, last = self.skeleton.rest_positions[list(self.joints)], len(self.joints) - 1
+        legs = [[joint for joint in leg.chain if joint <= last] for leg in self.anatomy.legs]
+        return all(unit(rest[leg[-1]] - rest[leg[0]])[1] < -0.6 for leg in legs)
+
     def adopt(self, motion: Motion, joint_map: JointMap | None = None) -> Motion:
         """A take on any rig as a rigid motion on `body`: exactly if it is this rig's, and otherwise retargeted."""
-        joints = self._namesakes(motion.skeleton)
+        joints = self.namesakes(motion.skeleton)
         if joints:
             motion = self._right_way_up(motion, joint_map)
             bones = usual_bones(spread(motion, 5))[joints[1:]]
@@ -93,7 +107,7 @@ class Rig:
                 f"this take's joints are not those of the rig ({', '.join(self.body.names[:3])}, ...), which is no "
                 "humanoid: only a take with the same joint names can go onto it. Give each creature its own library."
             )
-        source = Rig.detect([motion], joint_map)
+        source = Rig.of(motion, joint_map)
         if not source.humanoid:
             raise LimbwiseError(
                 "this take is of no humanoid, so it cannot go onto a humanoid rig. Give each creature its own library; "
@@ -123,7 +137,7 @@ class Rig:
         rotations[:, joints] = above.mT @ motion.rotations[:, : len(joints)] @ self.reference
         travel = motion.translations[:, 0] - skeleton.rest_positions[joints[0]]
         translations[:, self._carrier] += travel @ rest[skeleton.parents[self._carrier]]
-        return Motion(skeleton, rotations, translations, motion.fps, motion.name)
+        return Motion(skeleton, rotations, translations, motion.fps, motion.name, self)
 
     @cached_property
     def _carrier(self) -> int:
@@ -133,7 +147,7 @@ class Rig:
             joint = self.skeleton.parents[joint]
         return joint
 
-    def _namesakes(self, skeleton: Skeleton) -> list[int] | None:
+    def namesakes(self, skeleton: Skeleton) -> list[int] | None:
         """Another skeleton's joint for each of the body's, if it has them all, by name and in the same hierarchy."""
         if skeleton.names == self.skeleton.names:
             joints = list(self.joints)
@@ -156,7 +170,7 @@ class Rig:
         if motion.skeleton.up == self.skeleton.up or (joint_map and joint_map.for_rig(motion.skeleton.names).up):
             return motion
         turned = with_up(motion, self.skeleton.up)
-        joints = self._namesakes(turned.skeleton) or []
+        joints = self.namesakes(turned.skeleton) or []
         poses = spread(motion, POSES).positions[:, joints]
         grounded = abs(np.median(poses[..., 1].min(axis=1))) < 0.15 * np.ptp(poses[0], axis=0).max()
         return turned if not grounded and self._scale(usual_bones(spread(turned, 5))[joints[1:]]) else motion

@@ -1,8 +1,12 @@
 """A skeleton with SMPL's 22 body joints, as `--skeleton smpl` names it."""
 
+from functools import cache
+
 import numpy as np
 
+from limbwise.motion.rig import Rig
 from limbwise.motion.skeleton import Skeleton, unrotated
+from limbwise.motion.survey import at_rest
 
 # Name, parent, and offset in metres: an average adult in a T-pose, rounded and symmetric. No SMPL model file is used.
 _JOINTS = (
@@ -36,3 +40,8 @@ def smpl_skeleton() -> Skeleton:
     """In SMPL's order, with its names and about its mean proportions, standing on the floor."""
     names, parents, offsets = zip(*_JOINTS, strict=True)
     return Skeleton(names, parents, np.array(offsets), unrotated(len(names)), dict(_TIPS))
+
+
+@cache
+def smpl_rig() -> Rig:
+    return Rig.detect([at_rest(smpl_skeleton())])

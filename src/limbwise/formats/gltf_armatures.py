@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwise.errors import LimbwiseError
 from limbwise.formats.gltf_file import GltfFile
-from limbwise.formats.gltf_schema import Node
+from limbwise.formats.gltf_schema import JointSource, Node
 from limbwise.formats.limits import MAX_CHARACTERS, MAX_DEPTH, check_tree
 from limbwise.formats.trees import depth_first, without_scales
 from limbwise.motion.arrays import Floats
@@ -22,7 +22,7 @@ Pose = dict[str, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Character:
+class Armature:
     """A skeleton's nodes, parents first, after the chain of nodes that it hangs from, such as a scaled armature."""
 
     file: GltfFile
@@ -35,6 +35,10 @@ class Character:
     @cached_property
     def _nodes(self) -> list[Node]:
         return [self.file.document.nodes[node] if node >= 0 else Node(name="Scene") for node in self.nodes]
+
+    @property
+    def source(self) -> JointSource:
+        return self._nodes[self.root].source
 
     @cached_property
     def rest(self) -> Pose:
@@ -74,7 +78,7 @@ class Character:
         return np.hstack([world[:, -1:], rotations[:, below]]), np.hstack([place[:, -1:], translations[:, below]])
 
 
-def find_characters(file: GltfFile) -> list[Character]:
+def find_armatures(file: GltfFile) -> list[Armature]:
     """One for each set of skins on the same joints, the largest first. With no skins, the animated nodes serve."""
     document, above = file.document, _parents(file)
     groups = [skin.joints for skin in document.skins if skin.joints] or _animated_trees(file, above)
@@ -94,15 +98,15 @@ def find_characters(file: GltfFile) -> list[Character]:
     children = [*(node.children for node in document.nodes), [node for node, own in enumerate(above) if own < 0]]
     used = {node for line in lines.values() for node in line}
     children = [[child for child in own if child in used] for own in children]
-    characters = []
+    armatures = []
     for root, line in roots.items():
         if not any(node in roots for node in line[:-1]):
             nodes = [*line[1:-1], *depth_first(children, root)]
             place = {node: index for index, node in enumerate(nodes)}
             parents = [-1, *(place[above[node]] for node in nodes[1:])]
             check_tree(parents, file.path)
-            characters.append(Character(file, nodes, parents, place[root]))
-    return sorted(characters, key=lambda character: character.root - len(character.nodes))
+            armatures.append(Armature(file, nodes, parents, place[root]))
+    return sorted(armatures, key=lambda armature: armature.root - len(armature.nodes))
 
 
 def _parents(file: GltfFile) -> list[int]:

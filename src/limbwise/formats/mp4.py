@@ -1,0 +1,27 @@
+"""An animated preview as H.264 video."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from limbwise.atomic import replacing
+from limbwise.formats.drawing import pictures
+from limbwise.motion.motion import Motion
+
+SIZE = (768, 640)
+MAX_FPS = 60
+
+
+def write(motion: Motion, path: Path) -> None:
+    """At the motion's own rate, as far as screens show it. Frames are encoded as they are drawn."""
+    fps = min(motion.fps, MAX_FPS)
+    with (
+        replacing(path) as draft,
+        av.open(f"file:{draft}", "w", format="mp4", options={"movflags": "faststart"}) as video,  # a name is no URL
+    ):
+        stream = video.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast", "crf": "20"})
+        stream.width, stream.height, stream.pix_fmt = *SIZE, "yuv420p"
+        for picture in pictures(motion, SIZE, fps):
+            video.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        video.mux(stream.encode())

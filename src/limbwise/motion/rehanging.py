@@ -1,0 +1,145 @@
+"""The chains of bones in a control rig, whose own hierarchy relies on constraints that files do not keep.
+
+Rigify hangs its deforming bones from controls, or side by side. Other rigs hang their feet from the root.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from limbwise.motion import names
+from limbwise.motion.following import follow
+from limbwise.motion.kinematics import local_rotations, world_rotations
+from limbwise.motion.motion import Motion
+from limbwise.motion.rotations import rotate
+from limbwise.motion.skeleton import Skeleton
+
+_DEFORMING = re.compile(r"DEF[-_]")
+_EXTREMITY = re.compile(r"(foot|hand)")
+_FACE = re.compile(r"\b(brow|lid|lip|jaw|chin|cheek|nose|ear|eye|forehead|temple|tongue|teeth)\b")
+
+
+@dataclass(frozen=True, eq=False)
+class Rehung:
+    own: Skeleton
+    chains: Skeleton
+    """Some of those joints, in the same places, each hung from the bone that carries it."""
+    joints: list[int]
+    """For each joint of `chains`, its number in `own`."""
+
+    def onto_chains(self, motion: Motion) -> Motion:
+        return follow(motion, self.own, self.chains, self.joints)
+
+    def onto_own(self, motion: Motion) -> Motion:
+        places = {joint: place for place, joint in enumerate(self.joints)}
+        leaders = [places.get(joint, -1) for joint in _deformers(self.own)]
+        return follow(motion, self.chains, self.own, leaders)
+
+
+def rehang(skeleton: Skeleton) -> Rehung | None:
+    """None for a skeleton that is hung as a body is."""
+    deformers = _deformers(skeleton)
+    kept = [joint for joint, name in enumerate(skeleton.names) if _DEFORMING.match(name)]
+    if len(kept) < 12:
+        kept = list(range(len(skeleton)))
+    parents = {}
+    for joint in kept:
+        above = (deformers[step] for step in _ancestors(skeleton, joint))
+        parents[joint] = next((step for step in above if step != joint and step in kept), -1)
+    parents |= dict.fromkeys(_loose_extremities(skeleton, parents), -1)
+    _attach(skeleton, parents)
+    hung_alike = all(parent in (skeleton.parents[joint], -1) for joint, parent in parents.items())
+    order = _below(parents, next(joint for joint, parent in parents.items() if parent < 0))
+    if hung_alike and len(order) + len(_ancestors(skeleton, order[0])) == len(skeleton):
+        return None
+    above_each = (-1, *(order.index(parents[joint]) for joint in order[1:]))
+    world, places = world_rotations(skeleton.parents, skeleton.rest)[order], skeleton.rest_positions[order]
+    above_all = list(above_each[1:])
+    chains = replace(
+        skeleton,
+        names=tuple(skeleton.names[joint] for joint in order),
+        parents=above_each,
+        offsets=np.vstack([places[0], rotate(world[above_all].mT, places[1:] - places[above_all])]),
+        rest=local_rotations(above_each, world),
+        tips={place: skeleton.tips[joint] for place, joint in enumerate(order) if joint in skeleton.tips},
+        channels=None,
+    )
+    return Rehung(skeleton, chains, order)
+
+
+def _deformers(skeleton: Skeleton) -> list[int]:
+    """Each joint itself, or for one of Rigify's original bones, the deforming bone that copies it."""
+    numbers = {name: joint for joint, name in enumerate(skeleton.names)}
+    copies = (re.sub("^ORG", "DEF", name) if name.startswith("ORG") else None for name in skeleton.names)
+    return [numbers.get(copy or "\0", joint) for joint, copy in enumerate(copies)]
+
+
+def _ancestors(skeleton: Skeleton, joint: int) -> list[int]:
+    found = []
+    while (joint := skeleton.parents[joint]) >= 0:
+        found.append(joint)
+    return found
+
+
+def _below(parents: dict[int, int], top: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for joint, parent in parents.items():
+        children.setdefault(parent, []).append(joint)
+    joints = [top]
+    for joint in joints:
+        joints += children.get(joint, ())
+    return joints
+
+
+def _sides(skeleton: Skeleton) -> dict[int, int]:
+    twins = names.twins(skeleton.names)
+    return dict.fromkeys(twins, 1) | dict.fromkeys(twins.values(), -1)
+
+
+def _loose_extremities(skeleton: Skeleton, parents: dict[int, int]) -> list[int]:
+    """Feet, or hands, that hang from the midline, where no limb has any."""
+    sides, found = _sides(skeleton), dict[str, list[int]]()
+    for joint in sides.keys() & parents.keys():
+        words = names.plain(skeleton.names[joint])
+        if (kind := _EXTREMITY.search(words.replace("ankle", "foot").replace("wrist", "hand"))) is not None:
+            found.setdefault(kind[0], []).append(joint)
+    loose = []
+    for joints in found.values():
+        tops = [joint for joint in joints if parents[joint] not in joints]
+        if not any(parents[joint] in sides for joint in tops):
+            loose += [joint for joint in tops if not names.HELPER.search(names.plain(skeleton.names[joint]))]
+    return loose
+
+
+def _attach(skeleton: Skeleton, parents: dict[int, int]) -> None:
+    """Hang every loose piece but the trunk from the nearest bone on its own side, the closest fits first."""
+    sides, places = _sides(skeleton), skeleton.rest_positions
+    pieces = {top: _below(parents, top) for top, parent in parents.items() if parent < 0}
+    if len(pieces) < 2:
+        return
+    trunk = max(pieces, key=lambda top: sum(joint not in sides for joint in pieces[top]))
+    joined = pieces.pop(trunk)
+    midline = [joint for joint in joined if joint not in sides]
+    head = [joint for joint in midline if not _FACE.search(names.plain(skeleton.names[joint]))][-1:]
+    # A bone runs to its first child, and a last bone along its Y axis, as Blender lays them.
+    ends = places + 0.12 * np.ptp(places, axis=0).max() * world_rotations(skeleton.parents, skeleton.rest)[..., 1]
+    for joint, parent in reversed(parents.items()):
+        if parent >= 0 and sides.get(joint) == sides.get(parent):
+            ends[parent] = places[joint]
+    bones, gaps = ends - places, {}
+    signs = np.array([sides.get(joint, 0) for joint in range(len(skeleton))])
+    for top in pieces:
+        share = np.clip(np.vecdot(places[top] - places, bones) / (np.vecdot(bones, bones) + 1e-12), 0, 1)
+        gaps[top] = np.linalg.norm(places + share[:, None] * bones - places[top], axis=1)
+        gaps[top][(signs != 0) & (signs != signs[top])] = np.inf
+        if _FACE.search(words := names.plain(skeleton.names[top])):
+            gaps[top][head] = -1
+        elif _EXTREMITY.search(words):
+            gaps[top][signs == 0] += 1e6
+    while pieces:
+        top = min(pieces, key=lambda top: gaps[top][joined].min())
+        parents[top] = joined[int(gaps[top][joined].argmin())]
+        if not _FACE.search(names.plain(skeleton.names[top])):
+            joined += pieces[top]
+        del pieces[top]
