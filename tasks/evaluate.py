@@ -4,9 +4,10 @@ from functools import partial
 
 from limbwise.api import Model
 from limbwise.atomic import replacing, write_json
+from limbwise.errors import LimbwiseError
 from limbwise.evaluation import guo
 from limbwise.evaluation.assess import assess
-from limbwise.evaluation.clips import clips_of
+from limbwise.evaluation.clips import clips_of, learnt
 from limbwise.evaluation.report import summarise, write_report
 from limbwise.evaluation.scoring import load_matcher
 from limbwise.params import Params
@@ -27,10 +28,15 @@ def evaluate(workspace: Workspace, params: Params) -> Outcome:
     model = Model.from_folder(workspace.model, settings.device)
     matcher = load_matcher(workspace.evaluator).to(model.device)
     read = partial(read_clips, dataset)
-    assessment = assess(model, matcher, load_text(workspace), clips_of(dataset.captions), read, settings)
+    seen = learnt(dataset.takes, [workspace.model])  # a parent's library may have trained on what this one holds out
+    fair = [clip for clip in clips_of(dataset.captions) if clip.split == "train" or clip.take not in seen]
+    assessment = assess(model, matcher, load_text(workspace), fair, read, settings)
     tables = [assessment.table]
     if official:
         guo_matcher, clips = official
+        if any(clip.take in seen for clip in clips):
+            reason = f"an ancestor of this model trained on {settings.split} takes, which the `guo` protocol must score"
+            raise LimbwiseError(f"{reason}. Use another `parent.model`, or the `default` protocol.", workspace.params)
         guo_matcher.networks.to(model.device)
         tables.insert(0, guo.run_protocol(model, guo_matcher, list(read(clips)), settings.guo_repeats, settings.seed))
 

@@ -1,12 +1,15 @@
 """Where a run comes from: its commit, its DVC experiment and the hashes of its data."""
 
 import os
-import subprocess
+from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from limbwise.git import git
+from limbwise.params import Params
 from limbwise.workspace import Workspace
 
 RUN_ID = "LIMBWISE_RUN_ID"
@@ -27,11 +30,40 @@ def experiment() -> str | None:
 def commit(workspace: Workspace) -> str | None:
     if baseline := os.environ.get("DVC_EXP_BASELINE_REV"):
         return baseline
-    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
-    return subprocess.run(command, cwd=workspace.root, capture_output=True, text=True).stdout.strip() or None
+    return git(workspace.root, "rev-parse", "--verify", "--quiet", "HEAD", check=False) or None
 
 
 def locked_stages(workspace: Workspace) -> dict[str, Any]:
     """`dvc.lock`'s record of each stage: `deps`, `params` and `outs`, with hashes."""
     lock = workspace.root / "dvc.lock"
     return dict((YAML(typ="safe").load(lock) or {}).get("stages", {})) if lock.is_file() else {}
+
+
+def origin(workspace: Workspace, params: Params) -> dict[str, Any]:
+    """What made the workspace's model, as JSON."""
+    head, sections = commit(home_of(workspace)), asdict(params)
+    edited = experiment() or git(workspace.root, "status", "--porcelain", "params.yaml", check=False)
+    for address in ("tracking_uri", "prefect_url"):  # they may hold passwords
+        del sections["register"][address]
+    return {
+        "name": params.register.name,
+        "preset": params.register.preset,
+        "limbwise": metadata.version("limbwise"),
+        "commit": head,
+        "params_committed": bool(head) and not edited,
+        "experiment": experiment(),
+        "text_encoder": {"name": params.embed_text.encoder, "revision": _encoder_revision(params.embed_text.encoder)},
+        "params": sections,
+    }
+
+
+def _encoder_revision(encoder: str) -> str | None:
+    """The commit of its repository on Hugging Face that this machine has cached."""
+    import open_clip
+    from huggingface_hub import try_to_load_from_cache
+
+    from limbwise.model.clip import WEIGHTS
+
+    repository = open_clip.get_pretrained_cfg(*encoder.partition("/")[::2]).get("hf_hub", "").rstrip("/")
+    cached = try_to_load_from_cache(repository, WEIGHTS) if repository else None
+    return Path(cached).parent.name if isinstance(cached, str) else None

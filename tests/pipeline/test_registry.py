@@ -1,35 +1,66 @@
-"""Versions, promotion and REFs, in a real MLflow database. The model folders hold stand-in bytes."""
+"""Versions, promotion and REFs, in a real MLflow database. The library is too small for the gate."""
 
 import json
 import shutil
+import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import limbwise
 from limbwise.cli import cli
 from limbwise.errors import LimbwiseError
-from limbwise.params.loading import load_params
-from limbwise.registry import resolve
-from limbwise.registry.store import Registry
+from limbwise.git import git
+from limbwise.params.loading import load_params, preset_params
+from limbwise.registry import moves, resolve
+from limbwise.registry.moves import History
+from limbwise.registry.store import Registry, digest
 from limbwise.registry.tracking import receipt
 from limbwise.scaffold import create_workspace
+from limbwise.tasks.normalise import normalise
+from limbwise.tasks.promotion import DEFER, decide
 from limbwise.tasks.register import register
+from limbwise.tasks.starter import starter
 from limbwise.workspace import Workspace
 
 NAME = 'Zoë\'s "hero"'
+KEPT = Path(__file__).parents[1] / "format/1/model"
+
+
+def put_model(workspace, weights):
+    """A small real model, which `weights` tells from the others."""
+    shutil.copytree(KEPT, workspace.model, dirs_exist_ok=True)
+    edit(workspace.model / "captions.json", lambda stored: stored["captions"].__setitem__(0, weights))
+
+
+def edit(path, change):
+    stored = json.loads(path.read_text())
+    change(stored)
+    path.write_text(json.dumps(stored))
+
+
+def settings(workspace, preset="cpu"):
+    params = load_params(workspace.params)
+    return replace(params, register=replace(params.register, preset=preset))
 
 
 def train(workspace, weights, preset="cpu"):
-    workspace.model.mkdir(parents=True, exist_ok=True)
-    (workspace.model / "weights.safetensors").write_text(weights)
-    params = load_params(workspace.params)
-    return register.fn(workspace, replace(params, register=replace(params.register, preset=preset))).summary
+    put_model(workspace, weights)
+    return run_register(workspace, preset)
+
+
+def run_register(workspace, preset="cpu"):
+    receipt(workspace).unlink(missing_ok=True)  # as DVC does
+    return register.fn(workspace, settings(workspace, preset)).summary
 
 
 def weights_of(ref, workspace):
-    return (resolve(ref, workspace.root).folder / "weights.safetensors").read_text()
+    return json.loads((resolve(ref, workspace.root).folder / "captions.json").read_text())["captions"][0]
 
 
 def models(workspace, *arguments):
@@ -40,6 +71,8 @@ def models(workspace, *arguments):
 def original(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("registry").resolve())
     create_workspace(workspace.root, name=NAME)
+    for stage in (starter, normalise):
+        stage.fn(workspace, preset_params("cpu", {"starter": {"takes": 12}}))
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         assert "It is now the champion" in train(workspace, "first")
@@ -50,7 +83,7 @@ def original(tmp_path_factory):
 @pytest.fixture
 def workspace(original, tmp_path):
     """With version 1 as the champion and version 2 waiting."""
-    return Workspace(shutil.copytree(original.root, tmp_path.resolve() / "copy"))
+    return Workspace(shutil.copytree(original.root, tmp_path.resolve() / "copy", symlinks=True))
 
 
 def test_every_kind_of_ref(workspace):
@@ -87,11 +120,14 @@ def test_a_lost_registry_makes_dvc_register_again(workspace):
     (workspace.root / "mlflow.db").unlink()
     with pytest.raises(LimbwiseError, match="Run `dvc repro`"):
         resolve(None, workspace.root)
-    assert not receipt(workspace).exists()
+    assert not receipt(workspace).is_symlink()
 
 
 def test_the_same_weights_make_no_second_version(workspace):
     assert "already" in train(workspace, "first")
+    edit(workspace.model / "generator.json", lambda stored: stored["config"].update(device="cpu"))
+    edit(workspace.model / "lineage.json", lambda stored: stored["takes"].append("another"))
+    assert "already" in run_register(workspace)
     assert [version.number for version in Registry.of(workspace).versions()] == [1, 2]
 
 
@@ -101,9 +137,13 @@ def test_a_smoke_model_is_promoted_except_in_an_experiment(workspace, monkeypatc
     monkeypatch.setenv("DVC_EXP_NAME", "trial")
     train(workspace, "fourth", "smoke")
     assert (weights_of(None, workspace), weights_of("challenger", workspace)) == ("third", "fourth")
+    monkeypatch.delenv("DVC_EXP_NAME")  # a scheduled run finds the experiment's model in the workspace
+    assert decide(workspace, settings(workspace, "smoke")).outcome == "held"
 
 
-def test_only_a_person_promotes_in_a_teams_registry(workspace, tmp_path, monkeypatch):
+def test_a_stage_never_promotes_in_a_teams_registry_and_nothing_promotes_a_smoke_model(
+    workspace, tmp_path, monkeypatch
+):
     shutil.copy(workspace.root / "mlflow.db", tmp_path / "team.db")  # saves creating the tables
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/team.db")
     monkeypatch.chdir(tmp_path)
@@ -113,7 +153,9 @@ def test_only_a_person_promotes_in_a_teams_registry(workspace, tmp_path, monkeyp
     with pytest.raises(LimbwiseError, match="no champion"):
         resolve(None, workspace.root)
     assert "smoke model" in models(workspace, "promote", 2).output
-    assert models(workspace, "promote", 1).exit_code == 0
+    assert decide(workspace, settings(workspace, "smoke")).outcome == "held"
+    put_model(workspace, "real")
+    assert decide(workspace, settings(workspace)).outcome == "promoted"
     assert weights_of(None, workspace) == "real"
 
 
@@ -141,4 +183,122 @@ def test_export_overwrites_nothing(workspace, tmp_path):
     assert models(workspace, "export", 1, tmp_path / "out").exit_code == 0
     result = models(workspace, "export", 2, tmp_path / "out")
     assert (result.exit_code, "nothing is overwritten" in result.output) == (1, True)
-    assert (tmp_path / "out/weights.safetensors").read_text() == "first"
+    assert weights_of(str(tmp_path / "out"), workspace) == "first"
+    assert digest(tmp_path / "out") == Registry.of(workspace).find("1").tags["digest"]
+
+
+def history(workspace):
+    return [(row["kind"], row["from"], row["to"]) for row in json.loads(models(workspace, "history", "--json").output)]
+
+
+def test_too_little_evidence_leaves_the_champion_and_says_so(workspace):
+    assert [row["gate"] for row in json.loads(models(workspace, "list", "--json").output)] == [
+        "promoted",
+        "inconclusive",
+    ]
+    assert "20 or more validation takes" in models(workspace, "show", 2).output
+    again = decide(workspace, settings(workspace))
+    assert (again.outcome, again.repeated, again.champion) == ("inconclusive", True, 1)
+    params = settings(workspace)
+    assert not decide(workspace, replace(params, gate=replace(params.gate, seed=1))).repeated
+
+
+def test_a_change_of_rig_needs_a_person(workspace):
+    edit(workspace.model / "tokeniser.json", lambda stored: stored["codec"]["rig"]["skeleton"].update(unit=0.0254))
+    assert "a change of rig" in run_register(workspace)
+    assert (Registry.of(workspace).find("3").decision.outcome, weights_of(None, workspace)) == ("held", "first")
+
+
+def test_a_deferred_decision_is_left_to_decide(workspace, monkeypatch):
+    monkeypatch.setenv(DEFER, "1")
+    train(workspace, "third", "smoke")
+    registry = Registry.of(workspace)
+    assert (registry.aliases(), registry.find("3").decision) == ({"champion": 1, "challenger": 3}, None)
+    before = receipt(workspace).read_bytes()
+    assert [decide(workspace, settings(workspace, "smoke")).outcome for _ in range(2)] == ["promoted", "champion"]
+    assert receipt(workspace).read_bytes() == before != (workspace.root / "mlflow.db").read_bytes()
+
+
+def test_rollback_repeats_holds_and_restores_the_motion_exactly(workspace):
+    def motion():
+        return limbwise.load(workspace=workspace.root).generate("slowly wave", seed=3, seconds=1)[0].rotations
+
+    first = motion()
+    models(workspace, "promote", 2)
+    edit(workspace.model / "generator.json", lambda stored: stored["config"].update(guidance=20))
+    run_register(workspace, "smoke")
+    assert not np.array_equal(motion(), first)
+    for expected in (2, 1):
+        assert (
+            json.loads(models(workspace, "rollback", "--json", "--reason", "feet\nslide").output)["champion"]
+            == expected
+        )
+    assert np.array_equal(motion(), first)
+    assert "no earlier champion" in models(workspace, "rollback").output
+
+    assert "champion before" in run_register(workspace, "smoke")
+    assert "holds until a person promotes" in train(workspace, "fourth", "smoke")
+    assert "holds until" in models(workspace, "list").output
+    models(workspace, "promote", "champion")
+    assert "when this one already existed" in run_register(workspace, "smoke")
+    assert "now the champion" in train(workspace, "fifth", "smoke")
+    assert history(workspace)[3:] == [("rollback", 3, 2), ("rollback", 2, 1), ("promote", 1, 1), ("gate", 1, 5)]
+    move = History.read(Registry.of(workspace)).moves[3]
+    assert (move.why, move.who.endswith(f"@{socket.gethostname()}")) == ("feet slide", True)
+    assert json.loads(models(workspace, "rollback", "--json").output)["champion"] == 1
+
+
+def test_of_those_who_saw_the_same_champion_only_one_moves_it(workspace):
+    train(workspace, "third")
+    registry = Registry.of(workspace)
+    for _ in range(3):
+        seen, versions = History.settled(registry), registry.versions()
+        with ThreadPoolExecutor(3) as pool:
+            made = list(pool.map(lambda version, seen=seen: seen.move("gate", version, "at once"), versions))
+        [winner] = filter(None, made)
+        assert History.read(registry).moves == (*seen.moves, winner)
+        assert registry.aliases()["champion"] == winner.version
+
+
+def test_a_gate_that_was_overtaken_looks_again(workspace, monkeypatch):
+    claim, registry = History._claim, Registry.of(workspace)
+
+    def overtaken(history, move):
+        monkeypatch.setattr(History, "_claim", claim)
+        moves.promote(registry, registry.find("2"), "from another machine")
+        return claim(history, move)
+
+    monkeypatch.setattr(History, "_claim", overtaken)
+    assert "version 2 stays the champion" in train(workspace, "third", "smoke")
+    assert history(workspace) == [("gate", None, 1), ("promote", 1, 2)]
+
+
+def test_a_move_that_was_cut_off_is_finished_and_one_made_in_mlflow_is_recorded(workspace, monkeypatch):
+    registry = Registry.of(workspace)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(History, "_finish", lambda _: signal.raise_signal(signal.SIGINT))
+        moves.promote(registry, registry.find("2"), "")
+    assert weights_of(None, workspace) == "first"
+    assert decide(workspace, settings(workspace)).outcome == "champion"
+    registry.tracking.client.set_registered_model_alias(NAME, "champion", "1")
+    registry.tracking.client.delete_run(History.read(registry).run)  # as in a clear-out of old runs
+    assert models(workspace, "rollback").exit_code == 0
+    assert history(workspace)[1:] == [("promote", 1, 2), ("promote", 2, 1), ("rollback", 1, 2)]
+
+
+def test_a_version_carries_its_card_and_lineage_and_no_password(workspace):
+    workspace.params.write_text(
+        workspace.params.read_text().replace("prefect_url: null", "prefect_url: http://me:secret@x")
+    )
+    (workspace.root / "dvc.lock").write_text("stages: {normalise: {cmd: a}, register: {params: 'me:secret@x'}}")
+    train(workspace, "` <img src=x> `")
+    folder = resolve("3", workspace.root).folder
+    origin, card = json.loads((folder / "origin.json").read_text()), (folder / "card.md").read_text()
+    assert (origin["commit"], origin["params_committed"]) == (git(workspace.root, "rev-parse", "HEAD"), False)
+    assert len(origin["text_encoder"]["revision"]) == 40
+    assert origin["params"]["train_generator"]["steps"] == settings(workspace).train_generator.steps
+    assert "normalise" in (folder / "dvc.lock").read_text()
+    assert (folder / "lineage.json").read_bytes() == (KEPT / "lineage.json").read_bytes()
+    assert "- `' <img src=x> '`" in card
+    assert Registry.of(workspace).tracking.client.get_model_version(NAME, "3").description == card
+    assert not [path for path in folder.iterdir() if b"secret" in path.read_bytes()]

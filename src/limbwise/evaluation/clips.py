@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from limbwise.lineage import Lineage
 from limbwise.model.metrics import unlike
 from limbwise.motion.arrays import Floats
 from limbwise.request import MAX_CHARACTERS
@@ -46,6 +48,12 @@ def clips_of(captions: pd.DataFrame) -> list[Clip]:
         Clip(take, split, start, end, mirrored, tuple(text for text, _ in texts), tuple(tags for _, tags in texts))
         for (take, split, start, end, mirrored), texts in rows.items()
     ]
+
+
+def learnt(takes: pd.DataFrame, models: Iterable[Path]) -> set[str]:
+    """Those of a data set's takes that any of these model folders, or an ancestor, trained on: no test of them."""
+    digests = {digest for folder in models for digest in Lineage.read(folder).takes}
+    return set(takes.loc[takes["digest"].isin(digests), "take"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ class Resolved:
 def resolve(ref: str | None = None, workspace: Path | None = None) -> Resolved:
     """By default the workspace's champion. MLflow is imported only when `ref` is not a path."""
     ref = CHAMPION if ref is None else ref
-    if _is_path(ref):
+    if is_path(ref):
         folder = Path(ref).expanduser()
         if not folder.is_dir():
             raise LimbwiseError("there is no model folder here. `limbwise models export` makes one.", ref)
@@ -68,5 +68,5 @@ def find_workspace(given: Path | None = None) -> Workspace:
     )
 
 
-def _is_path(ref: str) -> bool:
+def is_path(ref: str) -> bool:
     return not ref.startswith("models:") and (ref in (".", "..") or "/" in ref or os.sep in ref)

@@ -1,22 +1,31 @@
 """The versions of a workspace's model in MLflow's registry."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from limbwise.atomic import replacing
 from limbwise.errors import LimbwiseError
+from limbwise.model.config import Training
 from limbwise.params.loading import load_params
 from limbwise.registry import CHALLENGER, CHAMPION
-from limbwise.registry.tracking import Tracking, receipt
+from limbwise.registry.decision import Decision
+from limbwise.registry.tracking import Tracking, receipt, unless
 from limbwise.workspace import Workspace
 
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import RegisteredModel
+
 URI = re.compile(r"models:/+(?P<name>[^/@]+)[/@](?P<ref>[^/@]+)/?")
+LEDGER = "limbwise.moves"
+"""The registered model's tag that names the run in which the champion's moves are recorded."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +36,22 @@ class Version:
     created: datetime
     source: str
     tags: Mapping[str, str]
+    run_id: str | None = None
+
+    @property
+    def decision(self) -> Decision | None:
+        return Decision.loads(self.tags["gate"]) if "gate" in self.tags else None
 
 
 def digest(folder: Path) -> str:
-    """Of a model folder's names and contents."""
-    total = hashlib.sha256()
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+    """Of a model folder's weights and their descriptions, without what only tells how they were trained."""
+    total, training = hashlib.sha256(), {field.name for field in fields(Training)}
+    for path in sorted(folder.glob("*.safetensors")):
         with path.open("rb") as file:
-            total.update(path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+            total.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        description = json.loads(path.with_suffix(".json").read_bytes())
+        config = {key: value for key, value in description.get("config", {}).items() if key not in training}
+        total.update(json.dumps(description | {"config": config}, sort_keys=True).encode())
     return total.hexdigest()
 
 
@@ -53,13 +70,10 @@ class Registry:
     def versions(self, name: str | None = None) -> list[Version]:
         """Oldest first."""
         name = name or self.name
-        if not self.tracking.team_uri and not self.tracking.database.exists():
+        if (model := self.model(name)) is None:
             return []
         with self.tracking.reaching():
-            client = self.tracking.client
-            aliases = self._aliases(name)
-            if aliases is None:
-                return []
+            client, aliases = self.tracking.client, _aliases(model)
             # A filter cannot quote every name. The wildcard can only match more, and the rest is dropped below.
             pattern = re.sub(r"[^\w .-]", "_", name)
             page = client.search_model_versions(f"name LIKE '{pattern}'")
@@ -75,6 +89,7 @@ class Registry:
                 created=datetime.fromtimestamp(each.creation_timestamp // 1000, UTC),
                 source=str(each.source),
                 tags=each.tags,
+                run_id=each.run_id or None,
             )
             for each in found
             if each.name == name
@@ -110,7 +125,11 @@ class Registry:
         if CHAMPION in version.aliases:
             for other in self.versions(version.name):
                 if CHALLENGER in other.aliases and other.number > version.number:
-                    text += f"; the newer version {other.number} waits: limbwise models promote {other.number}"
+                    text += f"; the newer version {other.number} waits"
+                    if other.decision and other.decision.outcome in ("rejected", "inconclusive"):
+                        text += f" ({other.decision.outcome}): limbwise models show {other.number}"
+                    else:
+                        text += f": limbwise models promote {other.number}"
         return text
 
     def folder(self, version: Version) -> Path:
@@ -131,41 +150,61 @@ class Registry:
                 Path(download_artifacts(version.source, dst_path=scratch, tracking_uri=uri)).rename(draft)
         return folder
 
-    def add(self, folder: Path, run_id: str | None, tags: Mapping[str, str]) -> tuple[Version, bool]:
-        """The version that holds this model folder, and whether it had to be made."""
-        weights = digest(folder)
-        for version in self.versions():
-            if version.tags.get("digest") == weights:
-                return version, False
-        with self.tracking.reaching():
-            client = self.tracking.client
+    def holding(self, weights: str) -> Version | None:
+        """The version with this `digest`."""
+        return next((version for version in self.versions() if version.tags.get("digest") == weights), None)
+
+    def add(self, folder: Path, run_id: str | None, tags: Mapping[str, str], description: str) -> Version:
+        """A version that holds this folder, whose `digest` is among the tags."""
+        with self.tracking.changing() as client:
             if run_id is None:
                 run_id = client.create_run(self.tracking.experiment(), run_name="register").info.run_id
                 client.set_terminated(run_id)
             client.log_artifacts(run_id, str(folder), "model")
-            if self._aliases(self.name) is None:
-                client.create_registered_model(self.name)
+            if self.model() is None:
+                self.open_ledger()
             source = f"{client.get_run(run_id).info.artifact_uri}/model"
-            made = client.create_model_version(self.name, source, run_id, tags={**tags, "digest": weights})
-        return self.find(str(made.version)), True
+            made = client.create_model_version(self.name, source, run_id, dict(tags), description=description)
+            first = self.holding(tags["digest"])
+            assert first is not None
+            if first.number != int(made.version):  # another machine registered the same weights meanwhile
+                client.delete_model_version(self.name, made.version)
+        return first
 
-    def set_alias(self, alias: str, version: Version) -> None:
-        with self.tracking.reaching():
-            self.tracking.client.set_registered_model_alias(version.name, alias, str(version.number))
+    def open_ledger(self) -> None:
+        """See that the registered model exists, and names a run in which the champion's moves can be recorded."""
+        with self.tracking.changing() as client:
+            model, experiment = self.model(), self.tracking.experiment(f"{self.name}: promotions")
+            if model is not None and LEDGER in model.tags:
+                with unless("RESOURCE_DOES_NOT_EXIST"):
+                    return client.restore_run(model.tags[LEDGER])
+            run = client.create_run(experiment, run_name="moves of the champion").info.run_id
+            client.set_terminated(run)
+            if model is not None:
+                return client.set_registered_model_tag(self.name, LEDGER, run)
+            with unless("RESOURCE_ALREADY_EXISTS"):  # another machine was quicker, and its run counts
+                client.create_registered_model(self.name, {LEDGER: run})
+        return None
 
-    def promote(self, version: Version) -> None:
-        if self.tracking.team_uri and version.tags.get("preset") == "smoke":
-            raise LimbwiseError(f"Version {version.number} is a smoke model, which a team's registry never promotes.")
-        self.set_alias(CHAMPION, version)
+    def challenge(self, version: Version) -> None:
+        with self.tracking.changing() as client:
+            client.set_registered_model_alias(version.name, CHALLENGER, str(version.number))
 
-    def _aliases(self, name: str) -> dict[str, int] | None:
-        """None when the registry has no such model."""
-        from mlflow.exceptions import MlflowException
+    def record(self, decision: Decision) -> None:
+        with self.tracking.changing() as client:
+            for key, value in (("gate", decision.dumps()), ("outcome", decision.outcome)):
+                client.set_model_version_tag(self.name, str(decision.version), key, value)
 
-        try:
-            model = self.tracking.client.get_registered_model(name)
-        except MlflowException as error:
-            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-                return None
-            raise
-        return {alias: int(number) for alias, number in model.aliases.items()}
+    def aliases(self) -> dict[str, int]:
+        """Each alias's version, in one query: cheap enough to poll."""
+        return _aliases(self.model())
+
+    def model(self, name: str | None = None) -> "RegisteredModel | None":
+        if self.tracking.team_uri or self.tracking.database.exists():
+            with self.tracking.reaching(), unless("RESOURCE_DOES_NOT_EXIST"):
+                return self.tracking.client.get_registered_model(name or self.name)
+        return None
+
+
+def _aliases(model: "RegisteredModel | None") -> dict[str, int]:
+    return {} if model is None else {alias: int(number) for alias, number in model.aliases.items()}

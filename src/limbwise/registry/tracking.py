@@ -2,7 +2,7 @@
 
 import logging
 import os
-import re
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,9 +14,10 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
+from limbwise.atomic import replacing
 from limbwise.errors import LimbwiseError
 from limbwise.params.register import RegisterParams
-from limbwise.privacy import silence_telemetry
+from limbwise.privacy import silence_telemetry, without_credentials
 from limbwise.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -34,6 +35,31 @@ LOCATIONS = (
 def receipt(workspace: Workspace) -> Path:
     """The output of `register`. When it is missing or has changed, DVC runs that stage again."""
     return workspace.state / "registered"
+
+
+def detach_receipt(workspace: Workspace) -> None:
+    """Call it before a change to the database that is no reason to register again, such as a promotion.
+
+    The receipt is a link to the database. It becomes one to a copy, which has the hash that DVC knows.
+    """
+    path, copy = receipt(workspace), workspace.root / "mlruns/registered.db"
+    if path.is_symlink() and path.exists() and path.readlink().name != copy.name:
+        with replacing(copy) as draft:
+            shutil.copyfile(path, draft)
+        with replacing(path) as draft:
+            draft.symlink_to(os.path.relpath(copy, path.parent))
+
+
+@contextmanager
+def unless(code: str) -> Iterator[None]:
+    """Like `suppress`, for MLflow's faults of one code."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != code:
+            raise
 
 
 @dataclass(frozen=True)
@@ -64,9 +90,11 @@ class Tracking:
             logging.getLogger(chatty).setLevel(logging.ERROR)
         if self.team_uri:
             return MlflowClient(self.team_uri)
-        uri = f"sqlite:///{quote(self.database.as_posix())}"
         with FileLock(self.workspace.state / "mlflow.lock"):  # two processes must not create the tables at once
-            client = MlflowClient(uri, uri)
+            if not self.database.exists():
+                with replacing(self.database) as draft:  # MLflow cannot open what a kill leaves half made
+                    MlflowClient(_uri(draft))
+            client = MlflowClient(_uri(self.database), _uri(self.database))
             self._follow_move()
         return client
 
@@ -83,17 +111,26 @@ class Tracking:
             cause = str(error).splitlines()[0].partition(" with exception")[0]
             if self.team_uri:
                 reason = f"MLflow at {self.team_uri}: {cause}. Check the server, and `register.tracking_uri`."
-                raise LimbwiseError(re.sub(r"://[^/\s]*@", "://", reason)) from error  # without the password
+                raise LimbwiseError(without_credentials(reason)) from error
             raise LimbwiseError(
                 f"MLflow failed: {cause}. If the file is damaged, restore it.", self.database
             ) from error
 
-    def experiment(self) -> str:
-        """The id of the model's experiment, which is made if need be."""
-        name = self.settings.name
-        found = self.client.get_experiment_by_name(name)
-        if found is None:
-            return str(self.client.create_experiment(name, None if self.team_uri else self.artifacts.as_uri()))
+    @contextmanager
+    def changing(self) -> Iterator["MlflowClient"]:
+        """`reaching`, for a write to the registry."""
+        detach_receipt(self.workspace)
+        with self.reaching():
+            yield self.client
+
+    def experiment(self, name: str | None = None) -> str:
+        """The id of an experiment, by default the model's, which is made if need be."""
+        name = name or self.settings.name
+        if (found := self.client.get_experiment_by_name(name)) is None:
+            with unless("RESOURCE_ALREADY_EXISTS"):  # another machine was quicker
+                self.client.create_experiment(name, None if self.team_uri else self.artifacts.as_uri())
+            found = self.client.get_experiment_by_name(name)
+            assert found is not None
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
@@ -106,3 +143,7 @@ class Tracking:
             for (old,) in database.execute(f"{query} AND artifact_location != ?", (here,)).fetchall():
                 for table, column in LOCATIONS:
                     database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, here))
+
+
+def _uri(database: Path) -> str:
+    return f"sqlite:///{quote(database.as_posix())}"
