@@ -20,13 +20,17 @@ class Choice:
     """How many to make; with 0 the end token decides."""
     guidance: float = 1.0
     greedy: bool = False
+    past: tuple[int, ...] = ()
+    """Indices of earlier motion to go on from. They lead the result, and do not count towards `tokens`."""
+    opening: tuple[int, ...] = ()
+    """The first of the new indices, where they are given."""
 
 
 @torch.no_grad()
 def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple[Tensor, Tensor]:
     """Indices [batch, longest] and each row's length, for standardised text. Every row gets at least one index."""
     config, device = generator.config, text.words.device
-    asked = torch.tensor([choice.tokens for choice in choices], device=device)
+    asked = torch.tensor([choice.tokens and len(choice.past) + choice.tokens for choice in choices], device=device)
     lengths = torch.where(asked > 0, asked, config.max_tokens)
     longest = int(lengths.max())
     draws = torch.tensor(np.stack([np.random.default_rng(c.seed).random(longest) for c in choices]), device=device)
@@ -36,7 +40,11 @@ def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple
     copies = 2 if (guidance != 1).any() else 1  # a second copy of each row goes without its text
     blank = torch.arange(copies * len(choices), device=device) >= len(choices)
     condition = generator.read(without_text(Text(*(torch.cat([part] * copies) for part in text)), blank))
-    indices = torch.zeros(len(choices), longest, dtype=torch.long, device=device)
+    given = [choice.past + choice.opening for choice in choices]
+    indices = torch.tensor([[*own, *[0] * (longest - len(own))] for own in given], device=device)
+    forced = torch.tensor([len(own) for own in given], device=device)
+    # A past that looks like the end of a take must not end the new motion before it has begun.
+    least = torch.tensor([1 + 2 * len(choice.past) for choice in choices], device=device)
     rows = torch.arange(len(choices), device=device)
     caches, origin = generator.caches(), 0
     for step in range(longest):
@@ -47,12 +55,13 @@ def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple
         logits = generator(condition, fed.repeat(copies, 1), wanted.repeat(copies), caches)[:, -1].float()
         logits, without = logits[: len(rows)], logits[-len(rows) :]
         guided = logits + (guidance[rows, None] - 1) * (logits - without)
-        logits[:, generator.end].masked_fill_((asked[rows] > 0) | (step == 0), -torch.inf)
+        logits[:, generator.end].masked_fill_((asked[rows] > 0) | (step < least[rows]), -torch.inf)
         # Guidance may only choose among plausible indices, or it favours any that is unheard of without the text.
         odds = (logits - logits.amax(-1, keepdim=True)).exp()
         logits = guided.masked_fill((odds < config.min_p) | (odds == 0), -torch.inf)
         chosen = _draw(logits / config.temperature, draws[rows, step])
         chosen = torch.where(greedy[rows], logits.argmax(-1), chosen)
+        chosen = torch.where(step < forced[rows], indices[rows, step], chosen)
 
         ended = chosen == generator.end
         indices[rows, step] = chosen * ~ended

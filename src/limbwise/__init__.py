@@ -8,12 +8,18 @@ from limbwise.errors import LimbwiseError
 
 if TYPE_CHECKING:
     from limbwise.api import Model
+    from limbwise.character import Character
     from limbwise.motion.motion import Motion
     from limbwise.motion.skeleton import Skeleton
 
-__all__ = ["LimbwiseError", "Model", "Motion", "Skeleton", "load", "read"]
+__all__ = ["Character", "LimbwiseError", "Model", "Motion", "Skeleton", "load", "read"]
 
-_TYPES = {"Model": "limbwise.api", "Motion": "limbwise.motion.motion", "Skeleton": "limbwise.motion.skeleton"}
+_TYPES = {
+    "Character": "limbwise.character",
+    "Model": "limbwise.api",
+    "Motion": "limbwise.motion.motion",
+    "Skeleton": "limbwise.motion.skeleton",
+}
 
 
 def __getattr__(name: str) -> Any:

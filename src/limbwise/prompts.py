@@ -32,6 +32,14 @@ def _whole(text: str) -> int:
     return int(text) if text.isdecimal() else int(number)
 
 
+def _parts(text: str) -> tuple[str, ...]:
+    return tuple(part.strip() for part in text.split("|"))
+
+
+def _lengths(text: str) -> float | tuple[float, ...]:
+    return tuple(map(_number, _parts(text))) if "|" in text else _number(text)
+
+
 def _flag(text: str) -> bool:
     return (YES + NO).index(text.lower()) < len(YES)
 
@@ -39,9 +47,12 @@ def _flag(text: str) -> bool:
 OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
     "seed": (_whole, "a whole number"),
     "count": (_whole, "a whole number"),
-    "seconds": (_number, "a number"),
+    "seconds": (_lengths, "a number, or one for each part with | between them"),
+    "then": (_parts, "prompts with | between them"),
     "guidance": (_number, "a number"),
     "greedy": (_flag, "yes or no"),
+    "loop": (_flag, "yes or no"),
+    "in_place": (_flag, "yes or no"),
 }
 
 

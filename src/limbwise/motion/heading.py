@@ -19,10 +19,10 @@ def heading(motion: Motion) -> Floats:
     if not known.size:
         cos, sin, known = pelvis[:, 2, 2], pelvis[:, 0, 2], np.arange(len(motion))
     angles = np.interp(np.arange(len(motion)), known, np.unwrap(np.arctan2(sin, cos)[known]))
-    return _smoothed(angles, SMOOTHING * motion.fps)
+    return smoothed(angles, SMOOTHING * motion.fps)
 
 
-def _smoothed(values: Floats, sigma: float) -> Floats:
+def smoothed(values: Floats, sigma: float) -> Floats:
     """A line fitted around each frame: unlike a plain mean, it keeps a steady turn steady up to both ends."""
     reach = min(int(3 * sigma) + 1, len(values))
     lags = np.arange(-reach, reach + 1)
