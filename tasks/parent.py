@@ -41,7 +41,7 @@ def _fetch(ref: str, workspace: Workspace, params: Params) -> list[Path]:
     from limbwise.tasks.parent_fit import check_fit
 
     dataset = Dataset(workspace.normalised)
-    found = _folder(ref, workspace) if registry._is_path(ref) else _version(ref, workspace, dataset.digests(["train"]))
+    found = _folder(ref, workspace) if registry.is_path(ref) else _version(ref, workspace, dataset.digests(["train"]))
     check_fit(found.folder, dataset.codec, params.embed_text, workspace)
     lineage = Lineage.read(found.folder)
     with replacing(workspace.parent) as draft:

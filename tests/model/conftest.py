@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from limbwise.convert import load_rig
+from limbwise.formats import read_rig
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.generator import Generator
 from limbwise.model.layers import length_mask
@@ -20,7 +20,7 @@ def seeded():
 
 @pytest.fixture(scope="session")
 def smpl():
-    return RotationCodec(load_rig("smpl"), 20)
+    return RotationCodec(read_rig("smpl"), 20)
 
 
 @pytest.fixture
