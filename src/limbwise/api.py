@@ -1,11 +1,9 @@
 """A trained model: text in, motion out."""
 
-import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -13,35 +11,28 @@ import numpy as np
 import torch
 
 from limbwise import formats
+from limbwise.composer import BATCH, Composer
 from limbwise.errors import LimbwiseError
 from limbwise.folder import load_tokeniser, open_part
 from limbwise.model.clip import TextEncoder
 from limbwise.model.config import GeneratorConfig, TextConfig
-from limbwise.model.continuation import CONTEXT, carried_on
 from limbwise.model.generator import Generator
 from limbwise.model.hardware import pick_device
-from limbwise.model.sampling import Choice, sample_vectors
-from limbwise.model.text import Text, TextBank
+from limbwise.model.text import TextBank
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.model.training import by_length
 from limbwise.motion.arrays import Floats
 from limbwise.motion.calibration import performance
 from limbwise.motion.codec import Codec, joint_errors
-from limbwise.motion.cycles import SEARCH
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.prepare import normalise_take
 from limbwise.repertoire import Repertoire, UnfamiliarPromptWarning
-from limbwise.request import Part, Request, seeds_for
+from limbwise.request import Request, seeds_for
 from limbwise.timeline import Lead, joined, shaped
 
 if TYPE_CHECKING:
     from limbwise.character import Character
-
-BATCH = 64
-"""Motions that go through the networks together."""
-BATCH_SECONDS = 2000
-"""Long motions go fewer at a time, so that memory does not grow with their number."""
 
 
 class Reconstruction(NamedTuple):
@@ -75,6 +66,10 @@ class Model:
     @property
     def device(self) -> torch.device:
         return self.generator.codebook.device
+
+    @property
+    def composer(self) -> Composer:
+        return Composer(self.generator, self.tokeniser, self.codec.fps)
 
     @cached_property
     def encoder(self) -> TextEncoder:
@@ -132,7 +127,7 @@ class Model:
             warn(warning)
         clips = {request.start_from for request in requests}
         leads = {clip: Lead(self.codec, clip) for clip in clips if clip is not None}
-        for request, parts in zip(requests, self._features(requests, bank, leads), strict=True):
+        for request, parts in zip(requests, self.composer.features(requests, bank, leads), strict=True):
             lead = None if request.start_from is None else leads[request.start_from]
             motion = self.finish(*parts)[0 if lead is None else len(lead.features) :]
             yield shaped(self.codec.rig, motion, request, lead, fps)
@@ -153,7 +148,7 @@ class Model:
         """Features [frames, columns] as the networks make them, with no clean-up. `bank` saves running CLIP."""
         requests = [Request(prompt, int(seed), guidance=guidance) for prompt, seed in zip(prompts, seeds, strict=True)]
         bank = self.encoder.encode(prompts) if bank is None else bank
-        return [features for (features,) in self._features(requests, bank, {})]
+        return [features for (features,) in self.composer.features(requests, bank, {})]
 
     def finish(self, *parts: Floats) -> Motion:
         """Features, of one part or several in a row, as a motion on the rig's body with planted feet held still."""
@@ -175,46 +170,3 @@ class Model:
             batch = self.tokeniser.round_trip([torch.from_numpy(np.array(takes[row], np.float32)) for row in rows])
             rebuilt.update(zip(rows.tolist(), (features.cpu().numpy() for features in batch), strict=True))
         return [rebuilt[row] for row in range(len(takes))]
-
-    def _features(
-        self, requests: Sequence[Request], bank: TextBank, leads: dict[Motion, Lead]
-    ) -> Iterator[list[Floats]]:
-        """For each request, the features of its clip if it has one, and of each part."""
-        fps = self.codec.fps
-        longest = max(request.length or len(request.prompts) for request in requests)
-        size = max(1, min(BATCH, int(BATCH_SECONDS / longest)))
-        for start in range(0, len(requests), size):
-            batch = requests[start : start + size]
-            made = [[] if each.start_from is None else [leads[each.start_from].features] for each in batch]
-            # Resampling needs a frame to reach for, and a loop some room in which to find its cycle.
-            timelines = [each.parts(fps, round(SEARCH * fps) if each.free_cycle else 2) for each in batch]
-            for parts in zip_longest(*timelines):
-                rows = [(each, part, own) for each, part, own in zip(batch, parts, made, strict=True) if part]
-                for (_, _, own), features in zip(rows, self._next_parts(rows, bank), strict=True):
-                    own.append(features)
-            yield from made
-
-    def _next_parts(self, rows: Sequence[tuple[Request, Part, list[Floats]]], bank: TextBank) -> Iterator[Floats]:
-        """One part of each request, as one batch. A row also has the features that come before its part."""
-        generator, step = self.generator, self.tokeniser.config.frames_per_token
-        text = generator.standardise(bank.batch([part.prompt for _, part, _ in rows]).to(self.device))
-        choices = [
-            Choice(
-                part.entropy,
-                math.ceil((part.frames or 0) / step),
-                generator.config.guidance if request.guidance is None else request.guidance,
-                request.greedy,
-            )
-            for request, part, _ in rows
-        ]
-        if later := [row for row, (_, _, earlier) in enumerate(rows) if earlier]:
-            ends = [rows[row][2][-1][-2 * CONTEXT * step :] for row in later]
-            pasts = self.tokeniser.tokenise([torch.tensor(end[len(end) % step * (len(end) > step) :]) for end in ends])
-            texts, firsts = Text(*(each[later] for each in text)), [past[:, 0] for past in pasts]
-            for row, choice in zip(
-                later, carried_on(generator, texts, [choices[r] for r in later], firsts), strict=True
-            ):
-                choices[row] = choice
-        rendered = self.tokeniser.render(sample_vectors(generator, text, choices))
-        for (_, part, _), choice, features in zip(rows, choices, rendered, strict=True):
-            yield features[len(choice.past) * step :][: part.frames].cpu().numpy()
