@@ -12,14 +12,18 @@ from typing import Any
 from mlflow.entities import Metric, Param, RunTag
 
 from limbwise import provenance
+from limbwise.flows.unfinished import TAG
 from limbwise.params import Params
 from limbwise.registry.tracking import Tracking
 from limbwise.workspace import Workspace
 
+LIBRARY = "library"
+"""The artifact of a version's run that describes its data set: all of it but the features."""
+
 
 class Recording:
-    def __init__(self, tracking: Tracking, workspace: Workspace, params: Params, began: int) -> None:
-        """Times are in milliseconds since the epoch."""
+    def __init__(self, tracking: Tracking, workspace: Workspace, params: Params, process: str, began: int) -> None:
+        """`process` is the tag by which `unfinished` finds the runs. Times are in milliseconds since the epoch."""
         self.client = tracking.client
         self.workspace = workspace
         self.sections: dict[str, dict[str, Any]] = dataclasses.asdict(params)
@@ -27,7 +31,9 @@ class Recording:
             del self.sections["register"][address]
         self.experiment = tracking.experiment()
         origin = {"mlflow.source.git.commit": provenance.commit(workspace), "dvc.experiment": provenance.experiment()}
-        self.tags = {"mlflow.source.name": "dvc repro"} | {key: value for key, value in origin.items() if value}
+        self.tags = {"mlflow.source.name": "dvc repro", TAG: process} | {
+            key: text for key, text in origin.items() if text
+        }
         self.children: dict[str, str] = {}
         self.statuses: dict[str, str] = {}
         every = {f"{name}.{key}": value for name, section in self.sections.items() for key, value in section.items()}
@@ -37,6 +43,9 @@ class Recording:
         tags = {"mlflow.parentRunId": self.parent}
         self.children[stage] = self._open(stage, time, self.sections.get(stage, {}), tags)
         self.statuses[stage] = "RUNNING"
+        if stage == "register":
+            for path in filter(Path.is_file, self.workspace.normalised.glob("*")):
+                self.client.log_artifact(self.parent, str(path), LIBRARY)
 
     def end(
         self, stage: str, time: int, status: str, summary: str, metrics: Mapping[str, float], artifacts: list[str]

@@ -7,9 +7,9 @@ Prefect and logs to MLflow until the pipeline ends or DVC is gone. No stage pays
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -21,25 +21,14 @@ import psutil
 
 from limbwise.atomic import write_json
 from limbwise.errors import LimbwiseError
+from limbwise.flows.processes import identify, kill_tree, living
+from limbwise.flows.server import configure_prefect, listen, origin, team_url
+from limbwise.flows.unfinished import tag_of
 from limbwise.params.register import RegisterParams
-from limbwise.privacy import silence_telemetry
 from limbwise.workspace import Workspace
 
 PATIENCE = 300
 """Seconds to wait for the watchdog, which is slow to start on a busy machine."""
-
-
-def identify(process: psutil.Process) -> str:
-    """A name that a later process with the same id does not share."""
-    return f"{process.pid}-{round(process.create_time() - psutil.boot_time())}"
-
-
-def living(identity: str) -> psutil.Process | None:
-    with suppress(psutil.Error):
-        process = psutil.Process(int(identity.partition("-")[0]))
-        if identify(process) == identity and process.status() != psutil.STATUS_ZOMBIE:
-            return process
-    return None
 
 
 @dataclass(frozen=True)
@@ -53,11 +42,13 @@ class Session:
     def join(cls, home: Workspace, workspace: Workspace, settings: RegisterParams) -> "Session":
         """Start the watchdog unless an earlier stage did, and point Prefect, not yet imported, at its server."""
         session = cls(home, identify(_dvc_process()))
-        team_url = os.environ.get("PREFECT_API_URL") or settings.prefect_url
-        _configure_prefect(home, own_server=not team_url)
+        team = team_url(settings)
+        configure_prefect(home, own_server=not team)
         if not session._watchdog_lives():
-            session._start(workspace, team_url)
-        os.environ["PREFECT_API_URL"] = session.read("watchdog")["url"]
+            session._start(workspace, team)
+        watchdog = session.read("watchdog")
+        os.environ["PREFECT_API_URL"] = team or watchdog["url"]
+        threading.Thread(target=session._die_with_owner, args=(watchdog["process"],), daemon=True).start()
         return session
 
     @property
@@ -67,6 +58,11 @@ class Session:
     @property
     def log(self) -> Path:
         return self.home.state / "watchdog.log"
+
+    @property
+    def tag(self) -> str:
+        """Of this session's runs, in MLflow and in Prefect."""
+        return tag_of(self.read("watchdog")["process"])
 
     def write(self, name: str, value: Any) -> None:
         write_json(self.folder / f"{name}.json", value)
@@ -115,21 +111,24 @@ class Session:
         while not done() and self._watchdog_lives() and time.monotonic() < deadline:
             time.sleep(0.03)
 
-    def _start(self, workspace: Workspace, team_url: str | None) -> None:
+    def _die_with_owner(self, watchdog: str) -> None:
+        """A stage whose DVC is gone would train on for nothing, and write over the next run."""
+        while living(self.owner):
+            time.sleep(0.2)
+        kill_tree(identify(psutil.Process()), spare=watchdog)  # the first stage's children include the watchdog
+
+    def _start(self, workspace: Workspace, team: str | None) -> None:
         self.remove()
+        for folder in self.folder.parent.glob("*"):
+            if not (earlier := Session(self.home, folder.name))._watchdog_lives() and not living(earlier.owner):
+                earlier.remove()
         self.folder.mkdir(parents=True)
         # The port is taken here and handed over, so that no other program can take it in between.
-        with socket.create_server(("127.0.0.1", 0)) as listener, self.log.open("w") as log:
-            url = team_url or f"http://127.0.0.1:{listener.getsockname()[1]}/api"
-            handed = [] if team_url else [listener.fileno()]
+        with listen() as listener, self.log.open("w") as log:
+            own = None if team else f"{origin(listener)}/api"
+            handed = [] if team else [listener.fileno()]
             arguments = [self.home.root, self.owner, workspace.root, *handed]
-            # Relative, because Prefect does not escape a `%` or a `?` in the path of its own default.
-            database = (self.home.state / "prefect/prefect.db").relative_to(self.home.root).as_posix()
-            settings = {
-                "PREFECT_API_URL": url,
-                "PREFECT_LOGGING_LEVEL": "WARNING",
-                "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
-            }
+            settings = {"PREFECT_API_URL": team or str(own), "PREFECT_LOGGING_LEVEL": "WARNING"}
             watchdog = subprocess.Popen(
                 [sys.executable, "-P", "-m", "limbwise.flows.watchdog", *map(str, arguments)],
                 cwd=self.home.root,
@@ -140,7 +139,7 @@ class Session:
                 pass_fds=handed,
                 start_new_session=True,  # Ctrl-C must not reach it: it has the run to close
             )
-        self.write("watchdog", {"process": identify(psutil.Process(watchdog.pid)), "url": url, "team": bool(team_url)})
+        self.write("watchdog", {"process": identify(psutil.Process(watchdog.pid)), "url": own})
 
 
 def _dvc_process() -> psutil.Process:
@@ -152,26 +151,3 @@ def _dvc_process() -> psutil.Process:
                 if ancestor.environ().get("DVC_STAGE") != stage:
                     return ancestor
     return process
-
-
-def _configure_prefect(home: Workspace, own_server: bool) -> None:
-    silence_telemetry()
-    defaults = {
-        "PREFECT_LOGGING_LEVEL": "CRITICAL",  # a stage reports its own result and its own errors
-        "PREFECT_LOGGING_TO_API_ENABLED": "false",
-        "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false",
-    }
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)
-    if own_server:
-        prefect = home.state / "prefect"
-        prefect.mkdir(parents=True, exist_ok=True)
-        direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
-        os.environ.update(
-            PREFECT_HOME=str(prefect),
-            PREFECT_SERVER_UI_STATIC_DIRECTORY=str(prefect / "ui"),
-            PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
-            NO_PROXY=direct,
-            no_proxy=direct,
-        )
-        os.environ.pop("PREFECT_PROFILE", None)  # profiles live in the user's own Prefect home

@@ -8,14 +8,16 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from limbwise.flows.server import crash_flow_runs, serving
-from limbwise.flows.session import Session, living
+from limbwise.flows import unfinished
+from limbwise.flows.processes import identify, kill_tree, living
+from limbwise.flows.server import serving
+from limbwise.flows.session import Session
 from limbwise.params.loading import load_params
 from limbwise.registry.tracking import Tracking
 from limbwise.workspace import Workspace
@@ -30,6 +32,8 @@ class Watchdog:
         self.workspace = workspace
         self.params = load_params(workspace.params)
         self.tracking = Tracking(session.home, self.params.register)
+        self.process = identify(psutil.Process())
+        self.tag = unfinished.tag_of(self.process)
         self.recording: Recording | None = None
         self.running: str | None = None
         """The process of the stage under way."""
@@ -38,6 +42,10 @@ class Watchdog:
 
     def watch(self) -> None:
         """Until a stage says that the pipeline has ended, or DVC is gone."""
+        unfinished.note(self.session.home, self.tag)
+        self.session.write("ready", True)
+        with self._tolerating():
+            unfinished.sweep(self.tracking)
         watching = True
         while watching and not self.finished:
             time.sleep(0.2)
@@ -45,12 +53,15 @@ class Watchdog:
             for event in self.session.receive():
                 self._handle(event.pop("kind"), event)
         if self.running:
-            _end(self.running)
+            kill_tree(self.running, spare=self.process)
         if self.recording:
             with self._tolerating():
                 self.recording.close()
-        if self.running:
-            crash_flow_runs(self.session.owner)
+        if self.running or self.session.read("unsettled") or (self.recording and self.session.read("fault")):
+            with self._tolerating():
+                unfinished.close(self.tracking, self.tag)
+        else:
+            unfinished.forget(self.session.home, self.tag)
 
     def _handle(self, kind: str, event: dict[str, Any]) -> None:
         if kind == "finish":
@@ -63,7 +74,7 @@ class Watchdog:
             if self.recording is None:
                 from limbwise.flows.recording import Recording
 
-                self.recording = Recording(self.tracking, self.workspace, self.params, event["time"])
+                self.recording = Recording(self.tracking, self.workspace, self.params, self.tag, event["time"])
                 self.session.write("run", self.recording.parent)
             (self.recording.start if kind == "start" else self.recording.end)(**event)
 
@@ -78,23 +89,12 @@ class Watchdog:
             self.session.write("fault", str(error))
 
 
-def _end(identity: str) -> None:
-    """A stage whose DVC is gone would train on for nothing."""
-    if stage := living(identity):
-        with suppress(psutil.Error):
-            # The first stage's children include this process.
-            for process in {stage, *stage.children(recursive=True)} - {psutil.Process()}:
-                with suppress(psutil.Error):
-                    process.kill()
-
-
 def main(home: str, owner: str, root: str, listener: str | None = None) -> None:
     session = Session(Workspace(Path(home)), owner)
     watchdog = Watchdog(session, Workspace(Path(root)))
     signal.signal(signal.SIGTERM, lambda *_: watchdog.stopped.set())
     try:
-        with serving(socket.socket(fileno=int(listener))) if listener else nullcontext():
-            session.write("ready", True)
+        with serving(session.home, socket.socket(fileno=int(listener)), "api") if listener else nullcontext():
             watchdog.watch()
     finally:
         if not watchdog.finished:  # otherwise a stage is waiting, and has yet to read the folder

@@ -1,6 +1,7 @@
-"""Nothing calls home."""
+"""Nothing calls home, and no password is shown."""
 
 import os
+import re
 
 SILENCE = {
     "DO_NOT_TRACK": "1",
@@ -17,3 +18,8 @@ def silence_telemetry() -> None:
     """Call it before importing Prefect or MLflow, which read these settings once."""
     for name, value in SILENCE.items():
         os.environ.setdefault(name, value)
+
+
+def without_credentials(text: str) -> str:
+    """The text, with the user and password cut out of each URI in it."""
+    return re.sub(r"://[^/\s]*@", "://", text)

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
 from limbwise.atomic import write_text
 from limbwise.errors import LimbwiseError
+from limbwise.git import commit, git
 from limbwise.params import Params
 from limbwise.params.loading import preset_params
 from limbwise.params.writing import dump_params
@@ -63,7 +63,8 @@ def create_workspace(
     with (root / ".gitignore").open("a", encoding="utf-8") as ignore:
         ignore.write(("\n" if ignore.tell() else "") + template("workspace.gitignore"))
     if not (root / ".git").exists():  # a repository of the user's gets no commit from us
-        _first_commit(root, [*files, ".gitignore"])
+        git(root, "init")
+        commit(root, "Start a Limbwise workspace", [*files, ".gitignore"])  # for `dvc exp run` to compare with
     return params
 
 
@@ -89,22 +90,3 @@ def _skeleton(skeleton: str, root: Path) -> str:
     if not path.is_file():
         raise LimbwiseError("there is no such file. --skeleton takes a motion file, or `smpl`.", skeleton)
     return _setting(path.resolve(), root) + (f"#{clip}" if clip else "")
-
-
-def _first_commit(root: Path, paths: list[str]) -> None:
-    """`dvc exp run` and `dvc metrics diff` need a commit to compare with."""
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
-
-    def git(*arguments: str, check: bool = True) -> str:
-        done = subprocess.run(["git", *arguments], cwd=root, env=environment, capture_output=True, text=True)
-        if check and done.returncode:
-            raise LimbwiseError(f"the workspace is written, but git failed: {done.stderr.strip()}", root)
-        return done.stdout.strip()
-
-    git("init")
-    git("add", "--force", "--", *paths)
-    identity = []
-    for key, fallback in (("user.name", "Limbwise"), ("user.email", "limbwise@localhost")):
-        if not git("config", key, check=False):
-            identity += ["-c", f"{key}={fallback}"]
-    git(*identity, "commit", "--message", "Start a Limbwise workspace")
