@@ -9,6 +9,7 @@ import numpy as np
 
 from limbwise import formats
 from limbwise.errors import LimbwiseError
+from limbwise.motion import names
 from limbwise.motion.conventions import standardise
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
@@ -54,10 +55,14 @@ class Character:
             rig = formats.read_rig(path, joint_map)
             return cls(rig.skeleton, rig)
         try:
-            return cls._dressed(formats.read_costume(file, joint_map, self_contained=self_contained), joint_map)
+            costume = formats.read_costume(file, joint_map, self_contained=self_contained)
+            character = cls._dressed(costume, joint_map)
         except LimbwiseError as error:
             error.path = error.path or path  # motion code knows no files
             raise
+        if costume.armature.nodes[0] < 0 and character.rig.body.names[0] == costume.skeleton.names[0]:
+            raise LimbwiseError("its limbs hang from no joint in common. Export it with one root bone.", path)
+        return character
 
     @classmethod
     def _dressed(cls, costume: "Costume", joint_map: JointMap | None) -> Self:
@@ -100,7 +105,7 @@ class Character:
         self.check(source)
         motion = replace(motion, rig=source) if source.skeleton is motion.skeleton else motion
         body = plant_feet(self.rig.adopt(motion, joint_map), self.rig, source.adopt(motion, joint_map), source)
-        done = self.rig.restore(body)
+        done = self.rig.restore(_with_fingers_together(body, self.rig))
         if self.rehung:
             done = self.rehung.onto_own(done)
         return replace(done, costume=self.costume)
@@ -114,3 +119,14 @@ def _on_its_soles(rig: Rig) -> Rig:
     if rise <= 0 or lowest > SOLE * np.ptp(body.rest_positions, axis=0).max():
         return rig
     return replace(rig, body=replace(body, offsets=np.vstack([body.offsets[0] + (0, rise, 0), body.offsets[1:]])))
+
+
+def _with_fingers_together(body: Motion, rig: Rig) -> Motion:
+    """Where fingers hang straight from the forearm, the longest passes for the hand, and must not turn alone."""
+    skeleton, rotations = rig.skeleton, body.rotations.copy()
+    for hand in (joints[0] for part, joints in rig.parts.items() if part.endswith("hand")):
+        beside = skeleton.children[skeleton.parents[rig.joints[hand]]]
+        fingers = [joint for joint in beside if skeleton.children[joint]]
+        if len(fingers) > 1 and not names.HAND.search(names.plain(rig.body.names[hand])):
+            rotations[:, hand] = np.eye(3)
+    return replace(body, rotations=rotations)

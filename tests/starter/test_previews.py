@@ -1,6 +1,9 @@
+import base64
 import io
+import re
 from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageColor, ImageSequence
@@ -85,3 +88,21 @@ def test_a_rig_whose_sides_are_in_doubt_is_drawn_without_them():
         Rig.detect([at_rest(flat)])
     sheet = drawing.strip(at_rest(flat), 1)
     assert [len(pixels_of(sheet, side)[0]) > 0 for side in (1, 0, -1)] == [False, True, False]
+
+
+def test_an_mp4_has_every_frame_and_the_same_drawing(tmp_path):
+    motion = perform(Action("raise", "right")).resample(12.5)
+    write(motion, path := tmp_path / "a: raise?.mp4")
+    with av.open(str(path)) as video:
+        assert video.streams.video[0].average_rate == 12.5
+        pictures = [frame.to_image() for frame in video.decode(video=0)]
+    assert len(pictures) == len(motion)
+    left, right = (pixels_of(pictures[len(pictures) // 2], side) for side in (1, -1))
+    assert right[0].min() < left[0].min() - 60
+
+
+def test_a_motion_shows_itself_in_a_notebook_with_its_name_as_text():
+    page = replace(perform(Action("crouch"))[:30], name='<script>"')._repr_html_()
+    assert "<script>" not in page and "&lt;script&gt;" in page
+    with Image.open(io.BytesIO(base64.b64decode(re.search(r'base64,([^"]+)', page)[1]))) as picture:
+        assert picture.n_frames > 1

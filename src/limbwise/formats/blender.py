@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import threading
 from functools import cache
 from pathlib import Path
@@ -26,7 +25,7 @@ def program() -> str | None:
     return shutil.which(os.environ.get(SETTING) or "blender")
 
 
-def ask(task: str, path: Path, **arguments: Any) -> Any:
+def ask(task: str, path: Path, **arguments: Any) -> None:
     """Run a function of `blender_tasks`. The arguments travel as JSON, never as code. A fault names `path`."""
     if (found := program()) is None:
         raise LimbwiseError(MISSING, path)
@@ -51,24 +50,25 @@ def ask(task: str, path: Path, **arguments: Any) -> Any:
     if answer is None:
         reason = f"Blender ({found}) crashed on this file, or took over {MAX_SECONDS} s. Use GLB or BVH instead."
         raise LimbwiseError(reason, path)
-    outcome = json.loads(answer.removeprefix(_ANSWER))
-    if fault := outcome.get("fault"):
+    if fault := json.loads(answer.removeprefix(_ANSWER)):
         raise LimbwiseError(f"Blender could not convert it: {fault.rstrip('.')}. Export it again, or use GLB.", path)
-    return outcome["result"]
+
+
+def environment() -> dict[str, str]:
+    """A Blender that uses the system's Python takes the first on the PATH for it, which may be a virtual one."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    return kept | {"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])}
 
 
 @cache
 def _started(program: str) -> subprocess.Popen[bytes]:
     script = Path(__file__).with_name("blender_tasks.py")
-    # A Blender that uses the system's Python takes the first on the PATH for it, which may be this environment's.
-    folders = [folder for folder in os.get_exec_path() if Path(folder) != Path(sys.executable).parent]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     blender = subprocess.Popen(
         [program, "--background", "--factory-startup", "--disable-autoexec", "-noaudio", "--python", script],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=environment | {"PATH": os.pathsep.join([os.defpath, *folders])},
+        env=environment(),
     )
     atexit.register(_stop, blender)
     return blender

@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,8 +12,7 @@ from typing import Any
 bpy: Any = None
 
 
-def fbx_to_glb(source: str, target: str, meshes: bool, side_files: bool) -> float:
-    """The GLB is timed at a whole frame rate. Returns the FBX's own rate as a share of that."""
+def fbx_to_glb(source: str, target: str, meshes: bool, side_files: bool) -> None:
     images: Any = import_module("bpy_extras.image_utils")
     load_image = images.load_image
 
@@ -31,22 +32,22 @@ def fbx_to_glb(source: str, target: str, meshes: bool, side_files: bool) -> floa
             bpy.data.images.remove(image)
     for thing in list(bpy.data.objects):
         if thing.type == "ARMATURE":
-            _disconnect(thing)
+            # The importer joins a bone to a parent that ends exactly at it, and a joined bone ignores its travel.
+            with _bones(thing) as bones:
+                for bone in bones:
+                    bone.use_connect = False
         elif thing.type == "MESH" and not meshes and not thing.children:
             bpy.data.objects.remove(thing)
     _name_takes()
-    render = bpy.context.scene.render
-    pace, render.fps_base = 1 / render.fps_base, 1  # versions of the glTF add-on differ on what this means
+    bpy.context.scene.render.fps_base = 1  # the importer lays keys out by the whole rate
     bpy.ops.export_scene.gltf(filepath=target, export_format="GLB", export_frame_range=False)
-    return float(pace)
 
 
-def _disconnect(armature: Any) -> None:
-    """The importer joins a bone to a parent that happens to end at it, and a joined bone ignores its travel."""
+@contextmanager
+def _bones(armature: Any) -> Iterator[Any]:
     bpy.context.view_layer.objects.active = armature
     bpy.ops.object.mode_set(mode="EDIT")
-    for bone in armature.data.edit_bones:
-        bone.use_connect = False
+    yield armature.data.edit_bones
     bpy.ops.object.mode_set(mode="OBJECT")
 
 
@@ -67,7 +68,7 @@ def _is_layer(name: str, take: str) -> bool:
     return "layer" in name.lower() or take.startswith(name)
 
 
-def glb_to_fbx(source: str, target: str, fps: int, pace: float) -> None:
+def glb_to_fbx(source: str, target: str, fps: int, pace: float, travelling: list[str]) -> None:
     """The GLB is sampled `fps` times a second, and played at `pace` times that."""
     render = bpy.context.scene.render
     render.fps = fps
@@ -77,6 +78,13 @@ def glb_to_fbx(source: str, target: str, fps: int, pace: float) -> None:
         if thing.type == "ARMATURE" and thing.animation_data:
             for track in thing.animation_data.nla_tracks:
                 track.strips[0].action.name = track.name
+            with _bones(thing) as bones:  # a hair to the side, or the user's own import would join them
+                for bone in bones:
+                    if bone.parent and bone.name in travelling:
+                        bone.translate(bone.parent.x_axis * 1e-5 * (bone.head - bone.parent.head).length)
+    for number, image in enumerate(bpy.data.images):  # the exporter tells images apart by path, and these have none
+        kind = "jpg" if image.packed_file and image.packed_file.data.startswith(b"\xff\xd8") else "png"
+        image.filepath_raw = str(Path(target).with_name(f"{bpy.path.clean_name(image.name)}_{number}.{kind}"))
     render.fps_base = 1 / pace
     bpy.ops.export_scene.fbx(
         filepath=target,
@@ -98,14 +106,14 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Blender's own output would run into the answers
     for line in sys.stdin:
-        arguments = json.loads(line)
+        arguments, fault = json.loads(line), ""
         try:
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-            answer = {"result": globals()[arguments.pop("task")](**arguments)}
+            globals()[arguments.pop("task")](**arguments)
         except Exception as error:  # an add-on's fault comes as its whole traceback
             lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
-            answer = {"fault": (lines or [type(error).__name__])[-1].removeprefix("Error: ")[:200]}
-        print(f"\nlimbwise:{json.dumps(answer)}", file=answers, flush=True)
+            fault = (lines or [type(error).__name__])[-1].removeprefix("Error: ")[:200]
+        print(f"\nlimbwise:{json.dumps(fault)}", file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from limbwise.errors import LimbwiseError
 from limbwise.formats.gltf import in_metres
@@ -107,8 +108,8 @@ def _namesakes(other: Armature, main: Armature) -> list[int] | None:
     """The main skeleton's joint for each of another's, or -1, if that is a copy: clothes often have their own."""
     ours, theirs = main.skeleton, other.skeleton
     near = 0.02 * np.ptp(ours.rest_positions, axis=0).max()
-    numbers = {plain(name): joint for joint, name in enumerate(ours.names)}
-    leaders = [numbers.get(plain(name), -1) for name in theirs.names]
-    gaps = np.linalg.norm(theirs.rest_positions - ours.rest_positions[leaders], axis=1)
-    leaders = [leader if gap < near else -1 for leader, gap in zip(leaders, gaps, strict=True)]
+    # Exporters number the names of a copy, so numbers are left to the joints' places to tell apart.
+    stems = [np.array([plain(name).rstrip(" 0123456789") for name in each.names]) for each in (ours, theirs)]
+    gaps = np.where(stems[1][:, None] == stems[0], cdist(theirs.rest_positions, ours.rest_positions), np.inf)
+    leaders: list[int] = np.where(gaps.min(axis=1) < near, gaps.argmin(axis=1), -1).tolist()
     return leaders if sum(leader >= 0 for leader in leaders) > len(leaders) / 2 else None

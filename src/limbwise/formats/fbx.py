@@ -46,15 +46,14 @@ def refusal(path: Path) -> str:
 
 def as_gltf(path: Path, *, self_contained: bool = False) -> GltfFile:
     """With its meshes and textures."""
-    content, _ = _converted(path, meshes=True, side_files=not self_contained)
+    content = _converted(path, meshes=True, side_files=not self_contained)
     return GltfFile(path, content, self_contained=True)
 
 
 def read_clips(path: Path, joint_map: JointMap | None, *, posed: bool) -> list[Motion]:
     status = path.stat()
-    content, pace = _take(path.absolute(), status.st_mtime_ns, status.st_size)
+    content = _take(path.absolute(), status.st_mtime_ns, status.st_size)
     clips = clips_of(GltfFile(path, content, self_contained=True), joint_map, posed=posed)
-    clips = [replace(clip, fps=clip.fps * pace) for clip in clips]
     # Exporters leave an empty take beside the real one, and give the real one a name that says nothing.
     clips = [clip for clip in clips if _moves(clip) or not _STOCK_NAME.fullmatch(clip.name)] or clips
     return [replace(clips[0], name="")] if len(clips) == 1 and _STOCK_NAME.fullmatch(clips[0].name) else clips
@@ -70,31 +69,34 @@ def write_clips(clips: Sequence[Motion], path: Path) -> None:
     fps = clips[0].fps * next((times for times in (1, 2) if abs(clips[0].fps * times % 1 - 0.5) > 0.35), 1)
     pace = fps / round(fps)
     timed = [replace(clip, name=clip.name or "Take", fps=clip.fps / pace) for clip in clips]
+    travel = np.max([np.abs(clip.translations - clip.skeleton.offsets).max(axis=(0, 2)) for clip in clips], axis=0)
+    names = [name for name, metres in zip(clips[0].skeleton.names, travel, strict=True) if metres > 1e-4]
     with replacing(path) as draft:
         source = draft.with_suffix(".glb")
         source.write_bytes(gltf_writer.dumps(timed))
-        blender.ask("glb_to_fbx", path, source=source, target=draft, fps=round(fps), pace=pace)
+        blender.ask("glb_to_fbx", path, source=source, target=draft, fps=round(fps), pace=pace, travelling=names)
 
 
 @lru_cache(maxsize=128)
-def _take(path: Path, *version: int) -> tuple[bytes, float]:
+def _take(path: Path, *version: int) -> bytes:
     """Remembered, because a library's files are read once to choose its rig and again to be put on it."""
     return _converted(path, meshes=False, side_files=False)
 
 
-def _converted(path: Path, **options: bool) -> tuple[bytes, float]:
+def _converted(path: Path, **options: bool) -> bytes:
     check_file(path)
     if reason := refusal(path):
         raise LimbwiseError(reason, path)
     with tempfile.TemporaryDirectory(prefix="limbwise-") as scratch:
         target = Path(scratch, "converted.glb")
         try:
-            pace = blender.ask("fbx_to_glb", path, source=path, target=target, **options)
+            blender.ask("fbx_to_glb", path, source=path, target=target, **options)
         except LimbwiseError:
             if not path.read_bytes().endswith(_ENDING):
-                raise LimbwiseError("the file is damaged: it is cut short. Copy or export it again.", path) from None
+                reason = "the file is damaged: it is cut short, or was copied as text. Copy or export it again."
+                raise LimbwiseError(reason, path) from None
             raise
-        return target.read_bytes(), pace
+        return target.read_bytes()
 
 
 def _moves(clip: Motion) -> bool:

@@ -11,6 +11,7 @@ from limbwise.motion.motion import Motion
 
 SIZE = (768, 640)
 MAX_FPS = 60
+_QUALITY = {"preset": "veryfast", "crf": "20"}
 
 
 def write(motion: Motion, path: Path) -> None:
@@ -20,8 +21,8 @@ def write(motion: Motion, path: Path) -> None:
         replacing(path) as draft,
         av.open(f"file:{draft}", "w", format="mp4", options={"movflags": "faststart"}) as video,  # a name is no URL
     ):
-        stream = video.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast", "crf": "20"})
-        stream.width, stream.height, stream.pix_fmt = *SIZE, "yuv420p"
+        rate, (width, height) = Fraction(fps).limit_denominator(1001), SIZE
+        stream = video.add_stream("libx264", rate, _QUALITY, width=width, height=height, pix_fmt="yuv420p")
         for picture in pictures(motion, SIZE, fps):
             video.mux(stream.encode(av.VideoFrame.from_image(picture)))
         video.mux(stream.encode())

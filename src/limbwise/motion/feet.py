@@ -5,6 +5,7 @@ foot then moves by the smallest smooth offset that holds it still, which keeps i
 kinematics takes the leg there.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,7 +40,7 @@ def lock_feet(motion: Motion, anatomy: Anatomy, contacts: Floats) -> Motion:
     if not legs or len(motion) < 3:
         return motion
     body, fps, scale = motion.skeleton, motion.fps, leg_length(motion.skeleton, anatomy)
-    hips, knees, heels, toes = np.array([_joints(body, leg) for leg in legs]).T
+    _, _, heels, toes = np.array([leg_joints(body, leg) for leg in legs]).T
     heights = motion.positions[..., 1] - body.rest_positions[:, 1]
     holds = np.zeros((len(motion) - 1, len(body)))
     joints = list(anatomy.contacts)
@@ -54,13 +55,24 @@ def lock_feet(motion: Motion, anatomy: Anatomy, contacts: Floats) -> Motion:
     sunk = np.maximum(*(body.rest_positions[j, 1] / 2 - place[..., 1] for j, place in ((heels, heel), (toes, toe))))
     heel[..., 1] += envelope(np.maximum(sunk, 0), fps)
 
+    planted = np.pad(np.maximum(holds[:, heels], holds[:, toes]), ((1, 1), (0, 0)))
+    return bend_legs(motion, legs, shift, heel, aim, np.maximum(planted[1:], planted[:-1]), scale)
+
+
+def bend_legs(
+    motion: Motion, legs: Sequence[Leg], shift: Floats, heel: Floats, aim: Floats, planted: Floats, scale: float
+) -> Motion:
+    """`motion` moved by `shift` [frames, 3], with heels at `heel` [frames, legs, 3] and feet turned by `aim`.
+
+    The hips sink a little to reach a foot that is `planted` [frames, legs]. `scale` is the length of a leg.
+    """
+    hips, knees, heels, _ = np.array([leg_joints(motion.skeleton, leg) for leg in legs]).T
+    positions = motion.positions + shift[:, None]
     upper, lower = positions[:, knees] - positions[:, hips], positions[:, heels] - positions[:, knees]
     goals = heel - positions[:, hips]
     spans = np.linalg.norm(upper + lower, axis=-1)
     longest = np.maximum(spans, STRETCH * (np.linalg.norm(upper, axis=-1) + np.linalg.norm(lower, axis=-1)))
-    planted = np.pad(np.maximum(holds[:, heels], holds[:, toes]), ((1, 1), (0, 0)))
-    drop = np.minimum(sag(goals, longest, np.maximum(planted[1:], planted[:-1]), fps), MAX_SAG * scale)
-    shift[:, 1] -= drop
+    drop = np.minimum(sag(goals, longest, planted, motion.fps), MAX_SAG * scale)
     goals[..., 1] += drop[:, None]
     goals = _soften(goals, spans, longest + 0.003 * scale)
     thigh, shin = reach(upper, lower, goals, _hinges(motion.world[:, hips], upper, lower))
@@ -69,11 +81,11 @@ def lock_feet(motion: Motion, anatomy: Anatomy, contacts: Floats) -> Motion:
     for turned, turn in ((hips, thigh), (knees, thigh.mT @ shin), (heels, shin.mT @ aim)):
         world = motion.world[:, turned]
         rotations[:, turned] = rotations[:, turned] @ world.mT @ turn @ world
-    translations[:, 0] += shift
+    translations[:, 0] += shift - drop[:, None] * (0, 1, 0)
     return replace(motion, rotations=rotations, translations=translations)
 
 
-def _joints(body: Skeleton, leg: Leg) -> tuple[int, int, int, int]:
+def leg_joints(body: Skeleton, leg: Leg) -> tuple[int, int, int, int]:
     """Hip, knee, heel and toe. The knee is the joint farthest from both ends; a foot of one joint is heel and toe."""
     heel = next(joint for joint in leg.contacts if leg.chain.index(joint) >= 2)
     inner = list(leg.chain[1 : leg.chain.index(heel)])
@@ -106,13 +118,13 @@ def _pin_feet(heel: Floats, toe: Floats, heel_holds: Floats, toe_holds: Floats, 
     """New heels and toes [frames, legs, 3]. A foot moves whole, held by its toe if it can be, then pivots."""
     by_toe = toe_holds / (toe_holds + (1 - toe_holds) * heel_holds + 1e-9)
     slip = np.diff(heel, axis=0) + np.diff(toe - heel, axis=0) * by_toe[..., None]
-    offset = _cancel(slip, np.maximum(heel_holds, toe_holds), fps)
+    offset = cancel(slip, np.maximum(heel_holds, toe_holds), fps)
     heel, toe = heel + offset, toe + offset
     # Upward slip of the heel is the foot rolling, and stays.
-    return heel + _cancel(np.diff(heel, axis=0) * (1, 0, 1), heel_holds * toe_holds, fps), toe
+    return heel + cancel(np.diff(heel, axis=0) * (1, 0, 1), heel_holds * toe_holds, fps), toe
 
 
-def _cancel(slip: Floats, holds: Floats, fps: float) -> Floats:
+def cancel(slip: Floats, holds: Floats, fps: float) -> Floats:
     """The smallest smooth offsets [frames, legs, 3] whose steps undo `slip` [frames - 1, legs, 3] where it is held.
 
     Least squares over the offset, its steps and its curvature, which makes a banded system for each leg.

@@ -11,9 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from limbwise.motion.arrays import Floats
 from limbwise.motion.contacts import NEAR, detect_contacts, leg_length
-from limbwise.motion.feet import MAX_SAG, STRETCH, _cancel, _hinges, _joints, _soften
+from limbwise.motion.feet import bend_legs, cancel, leg_joints
 from limbwise.motion.motion import Motion
-from limbwise.motion.reach import reach, sag
 from limbwise.motion.rig import Rig
 from limbwise.motion.rotations import from_vectors, rotate, to_vectors
 
@@ -41,38 +40,20 @@ def plant_feet(motion: Motion, rig: Rig, source: Motion, source_rig: Rig) -> Mot
     # On the spot no foot is still, and the lowest bears the weight.
     planted |= (lowest == lowest.min(axis=1, keepdims=True)) & (lowest < NEAR) & ~planted.any(axis=1, keepdims=True)
     slip = (np.diff(ours - theirs, axis=0) * (shares[1:] + shares[:-1])[..., None] / 2).sum(axis=2)
-    offsets = _cancel(slip * (1, 0, 1), (planted[1:] & planted[:-1]).astype(float), motion.fps)
+    offsets = cancel(slip * (1, 0, 1), (planted[1:] & planted[:-1]).astype(float), motion.fps)
     offsets[..., 1] = ((wanted - heights) * shares).sum(axis=-1) * grounded
     if np.abs(offsets).max() < 1e-4 * size:
         return motion
     weights = gaussian_filter1d(planted.astype(float), 0.03 * motion.fps, axis=0)
-    moved = _moved_feet(motion, rig, offsets, weights, size)
+    moved = bend_legs(motion, legs[0], np.zeros((len(motion), 3)), ours[:, :, 0] + offsets, np.eye(3), weights, size)
     return _closed(moved, motion) if _loops(source) else moved
 
 
 def _feet(motion: Motion, rig: Rig, scale: float = 1.0) -> tuple[Floats, Floats]:
     """Heels and toes [frames, legs, 2, 3], and their heights [frames, legs, 2] above where they stand."""
-    joints = np.array([_joints(rig.body, leg)[2:] for leg in rig.anatomy.legs])
+    joints = np.array([leg_joints(rig.body, leg)[2:] for leg in rig.anatomy.legs])
     places = motion.positions[:, joints]
     return places * scale, (places[..., 1] - rig.body.rest_positions[joints, 1]) * scale
-
-
-def _moved_feet(motion: Motion, rig: Rig, offsets: Floats, planted: Floats, size: float) -> Motion:
-    """Feet shifted by `offsets` [frames, legs, 3] and not turned. The hips sink to reach a planted one."""
-    hips, knees, heels, _ = np.array([_joints(rig.body, leg) for leg in rig.anatomy.legs]).T
-    upper, lower = (motion.positions[:, end] - motion.positions[:, top] for top, end in ((hips, knees), (knees, heels)))
-    spans, goals = np.linalg.norm(upper + lower, axis=-1), upper + lower + offsets
-    longest = np.maximum(spans, STRETCH * (np.linalg.norm(upper, axis=-1) + np.linalg.norm(lower, axis=-1)))
-    drop = np.minimum(sag(goals, longest, planted, motion.fps), MAX_SAG * size)
-    goals[..., 1] += drop[:, None]
-    goals = _soften(goals, spans, longest + 0.003 * size)
-    thigh, shin = reach(upper, lower, goals, _hinges(motion.world[:, hips], upper, lower))
-    rotations, translations = motion.rotations.copy(), motion.translations.copy()
-    for turned, turn in ((hips, thigh), (knees, thigh.mT @ shin), (heels, shin.mT)):
-        world = motion.world[:, turned]
-        rotations[:, turned] = rotations[:, turned] @ world.mT @ turn @ world
-    translations[:, 0, 1] -= drop
-    return replace(motion, rotations=rotations, translations=translations)
 
 
 def _loops(motion: Motion) -> bool:

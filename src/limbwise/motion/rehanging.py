@@ -16,7 +16,7 @@ from limbwise.motion.rotations import rotate
 from limbwise.motion.skeleton import Skeleton
 
 _DEFORMING = re.compile(r"DEF[-_]")
-_EXTREMITY = re.compile(r"(foot|hand)")
+_EXTREMITY = re.compile(r"foot|ankle|hand|wrist")
 _FACE = re.compile(r"\b(brow|lid|lip|jaw|chin|cheek|nose|ear|eye|forehead|temple|tongue|teeth)\b")
 
 
@@ -99,11 +99,10 @@ def _sides(skeleton: Skeleton) -> dict[int, int]:
 
 def _loose_extremities(skeleton: Skeleton, parents: dict[int, int]) -> list[int]:
     """Feet, or hands, that hang from the midline, where no limb has any."""
-    sides, found = _sides(skeleton), dict[str, list[int]]()
+    sides, found = _sides(skeleton), dict[bool, list[int]]()
     for joint in sides.keys() & parents.keys():
-        words = names.plain(skeleton.names[joint])
-        if (kind := _EXTREMITY.search(words.replace("ankle", "foot").replace("wrist", "hand"))) is not None:
-            found.setdefault(kind[0], []).append(joint)
+        if word := _EXTREMITY.search(names.plain(skeleton.names[joint])):
+            found.setdefault(word[0] in ("foot", "ankle"), []).append(joint)
     loose = []
     for joints in found.values():
         tops = [joint for joint in joints if parents[joint] not in joints]
@@ -129,6 +128,8 @@ def _attach(skeleton: Skeleton, parents: dict[int, int]) -> None:
             ends[parent] = places[joint]
     bones, gaps = ends - places, {}
     signs = np.array([sides.get(joint, 0) for joint in range(len(skeleton))])
+    helpers = [joint for joint in sides if names.HELPER.search(names.plain(skeleton.names[joint]))]
+    limb_ends = (signs != 0) & ~np.isin(np.arange(len(skeleton)), [*parents.values(), *helpers])
     for top in pieces:
         share = np.clip(np.vecdot(places[top] - places, bones) / (np.vecdot(bones, bones) + 1e-12), 0, 1)
         gaps[top] = np.linalg.norm(places + share[:, None] * bones - places[top], axis=1)
@@ -136,7 +137,7 @@ def _attach(skeleton: Skeleton, parents: dict[int, int]) -> None:
         if _FACE.search(words := names.plain(skeleton.names[top])):
             gaps[top][head] = -1
         elif _EXTREMITY.search(words):
-            gaps[top][signs == 0] += 1e6
+            gaps[top][~limb_ends] += 1e6
     while pieces:
         top = min(pieces, key=lambda top: gaps[top][joined].min())
         parents[top] = joined[int(gaps[top][joined].argmin())]
