@@ -1,47 +1,114 @@
-"""The frozen text encoder: CLIP's text tower alone, through open_clip."""
+"""The frozen text encoder: CLIP's text tower alone, on texts laid end to end with no padding."""
 
-import os
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
 
 import torch
 from safetensors import safe_open
+from torch import Tensor, nn
 from tqdm import tqdm
 
-from limbwise.errors import LimbwiseError
+from limbwise.model.clip_files import WEIGHTS, open_clip_module, sizes_of, weights_file  # noqa: F401
 from limbwise.model.config import TextConfig
 from limbwise.model.hardware import autocast
+from limbwise.model.kernels import Unfilled, pack, packs
+from limbwise.model.layers import Block, attend
 from limbwise.model.text import TextBank
 
-WEIGHTS = "open_clip_model.safetensors"
-BATCH = 128
+TOKENS_AT_ONCE = 1024
+REMEMBERED_WORDS = 10_000
+QUICK_GELU = 1.702
+"""OpenAI's activation is SiLU(1.702 x) / 1.702, so with the factor in the weights it is one operation."""
+NAMES = {
+    "norm": "ln_1",
+    "out": "attn.out_proj",
+    "feed_forward.0": "ln_2",
+    "feed_forward.1": "mlp.c_fc",
+    "feed_forward.3": "mlp.c_proj",
+}
+"""Of a block's layers: ours, and open_clip's."""
+
+
+class Tower(nn.Module):
+    tokens: Tensor
+    positions: Tensor
+
+    def __init__(self, config: TextConfig) -> None:
+        super().__init__()
+        sizes = sizes_of(config)
+        width, heads, layers = (sizes["text_cfg"][name] for name in ("width", "heads", "layers"))
+        quick, prefix = sizes.get("quick_gelu"), "text." if sizes.get("custom_text") else ""
+        with Unfilled():
+            self.blocks = nn.ModuleList(
+                Block(width, heads, 4 * width, nn.SiLU if quick else nn.GELU) for _ in range(layers)
+            )
+            self.norm, self.project = nn.LayerNorm(width), nn.Linear(width, sizes["embed_dim"])
+        with safe_open(weights_file(config), "pt") as file:
+
+            def stored(name: str) -> Tensor:
+                return file.get_tensor(prefix + name).float()  # type: ignore[no-any-return]
+
+            self.register_buffer("tokens", stored("token_embedding.weight"), persistent=False)
+            self.register_buffer("positions", stored("positional_embedding"), persistent=False)
+            weights = {"project.weight": stored("text_projection").T, "project.bias": torch.zeros(sizes["embed_dim"])}
+            for kind in ("weight", "bias"):
+                weights[f"norm.{kind}"] = stored(f"ln_final.{kind}")
+                for depth in range(layers):
+                    theirs = f"transformer.resblocks.{depth}"
+                    own = {ours: stored(f"{theirs}.{name}.{kind}") for ours, name in NAMES.items()}
+                    own["query"], own["key_value"] = stored(f"{theirs}.attn.in_proj_{kind}").split([width, 2 * width])
+                    if quick:
+                        own["feed_forward.1"] = own["feed_forward.1"] * QUICK_GELU
+                    if quick and kind == "weight":
+                        own["feed_forward.3"] = own["feed_forward.3"] / QUICK_GELU
+                    weights |= {f"blocks.{depth}.{name}.{kind}": value for name, value in own.items()}
+        self.load_state_dict(weights, assign=True)
+
+    def freeze(self, dtype: torch.dtype) -> "Tower":
+        if packs(self.tokens.device, dtype):
+            for block in self.blocks:
+                assert isinstance(block, Block)
+                block.pack(dtype)
+            pack(self, torch.float32)
+        return self.eval()
+
+    def forward(self, texts: Sequence[Sequence[int]], words: bool) -> tuple[Tensor, Tensor]:
+        """Each text's sentence feature, and with `words` that of every token but the start marks.
+
+        Texts of one length attend in one operation if they come together.
+        """
+        device = self.tokens.device
+        ids = torch.tensor([token for text in texts for token in text], device=device)
+        places = torch.tensor([place for text in texts for place in range(len(text))], device=device)
+        ends = (places == 0).roll(-1)
+        runs = [(len(list(run)), length) for length, run in groupby(map(len, texts))]
+        sizes = [count * length for count, length in runs]
+        x = (self.tokens[ids] + self.positions[places])[None]
+        for block in self.blocks:
+            assert isinstance(block, Block)
+            query, answers = block.ask(x)
+            found = [
+                attend(asks.unflatten(-2, run), own.unflatten(-2, run), None, True).flatten(1, 2)
+                for run, asks, own in zip(runs, query[0].split(sizes, -2), answers[:, 0].split(sizes, -2), strict=True)
+            ]
+            attended = torch.cat(found, 1)[None]
+            if block is self.blocks[-1] and not words:  # only the end marks are read
+                return self.project(self.norm(block.respond(x[:, ends], attended[:, :, ends])[0])), x[0, :0]
+            x = block.respond(x, attended)
+        x = self.norm(x[0])
+        return self.project(x[ends]), x[places > 0]
 
 
 class TextEncoder:
     def __init__(self, config: TextConfig, device: torch.device) -> None:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        import open_clip
-        from open_clip.model import _build_text_tower  # the public factory also builds the image tower, twice the size
-
-        architecture, _, tag = config.encoder.partition("/")
-        repository = open_clip.get_pretrained_cfg(architecture, tag).get("hf_hub", "").rstrip("/")
-        sizes = open_clip.get_model_config(architecture) if repository else None
-        if sizes is None or any(key.startswith("hf_") for key in sizes["text_cfg"]):
-            raise LimbwiseError(f"open_clip has no CLIP model {config.encoder!r}; name one like {TextConfig.encoder}")
-        with torch.device("meta"):
-            tower = _build_text_tower(
-                sizes["embed_dim"], sizes["text_cfg"] | {"output_tokens": True}, sizes.get("quick_gelu", False)
-            )
-        with safe_open(_weights_file(repository), "pt") as stored:
-            prefix = "text." if sizes.get("custom_text") else ""
-            tower.load_state_dict({key: stored.get_tensor(prefix + key) for key in tower.state_dict()}, assign=True)
-        tower.attn_mask = tower.build_causal_mask()
-        self.tower = tower.to(device, torch.float32).eval()
-        self.tokenizer = open_clip.get_tokenizer(architecture)
-        self.device, self.words_alone = device, config.words_alone
-        self.limit: int = tower.context_length - 2
+        self.config, self.device = config, device
+        self.limit: int = sizes_of(config)["text_cfg"]["context_length"] - 2
         """The most tokens in a text, between the start and end marks."""
+        self.tokenizer = open_clip_module("tokenizer").SimpleTokenizer()
+        self._towers: dict[bool, Tower] = {}
+        self._words: dict[str, Tensor] = {}
+        """The features of words that earlier prompts held."""
 
     def count(self, text: str) -> int:
         return len(self.tokenizer.encode(text))
@@ -56,45 +123,39 @@ class TextEncoder:
 
         `bulk` is for a library's captions: the fastest precision, half-size features and a progress bar.
         """
-        if not self.words_alone:
+        if not self.config.words_alone:
             return self._encode(texts, bulk)
         split = {text: re.findall(r"[^\W_]+(?:'\w+)?", text.lower())[: self.limit] or [text] for text in texts}
         words = [word for own in split.values() for word in own]
-        bank = self._encode([*split, *words], bulk)
+        if len(self._words) > REMEMBERED_WORDS:
+            self._words = {}
+        known = {} if bulk else self._words
+        new = [word for word in dict.fromkeys(words) if word not in known]
+        bank = self._encode([*split, *new], bulk)
+        known.update(zip(new, bank.sentences[bank.rows(new)], strict=True))
         lengths = torch.tensor([len(own) for own in split.values()])
-        return TextBank(list(split), bank.sentences[bank.rows(words)], lengths, bank.sentences[bank.rows(split)])
+        features = torch.stack([known[word] for word in words])
+        return TextBank(list(split), features, lengths, bank.sentences[bank.rows(split)])
 
     @torch.no_grad()
     def _encode(self, texts: Sequence[str], bulk: bool) -> TextBank:
-        """One pass for each distinct text, among others of its exact length."""
-        dtype = torch.float16 if bulk else torch.float32
-        groups: dict[int, dict[str, list[int]]] = defaultdict(dict)
-        for text in dict.fromkeys(texts):
-            ids = [self.tokenizer.sot_token_id, *self.tokenizer.encode(text)[: self.limit], self.tokenizer.eot_token_id]
-            groups[len(ids)][text] = ids
-        batches = [batch for group in groups.values() for batch in torch.tensor(list(group.values())).split(BATCH)]
-        words, sentences = [], []
-        for batch in tqdm(batches, desc="CLIP", unit="batch", mininterval=1, disable=not bulk):
+        if bulk not in self._towers:
+            self._towers[bulk] = Tower(self.config).to(self.device).freeze(torch.bfloat16 if bulk else torch.float32)
+        start, end = self.tokenizer.sot_token_id, self.tokenizer.eot_token_id
+        ids = {text: [start, *self.tokenizer.encode(text)[: self.limit], end] for text in dict.fromkeys(texts)}
+        ordered = sorted(ids, key=lambda text: len(ids[text]))
+        batches = list(_batches([ids[text] for text in ordered]))
+        dtype, words, sentences = torch.float16 if bulk else torch.float32, [], []
+        for batch in tqdm(batches, desc="CLIP", unit="batch", mininterval=1) if bulk else batches:
             with autocast(self.device, "auto" if bulk else "float32"):
-                sentence, tokens = self.tower(batch.to(self.device))
+                sentence, tokens = self._towers[bulk](batch, not self.config.words_alone)
             sentences.append(sentence.to("cpu", dtype))
-            words.append(tokens[:, 1:].flatten(0, 1).to("cpu", dtype))  # the start mark is the same in every text
-        lengths = torch.tensor([length - 1 for length, group in groups.items() for _ in group])
-        ordered = [text for group in groups.values() for text in group]
+            words.append(tokens.to("cpu", dtype))
+        lengths = torch.tensor([len(ids[text]) - 1 for text in ordered])  # the start mark is the same in every text
         return TextBank(ordered, torch.cat(words), lengths, torch.cat(sentences))
 
 
-def _weights_file(repository: str) -> str:
-    """The network is used only when the weights are not cached."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(repository, WEIGHTS)
-    if isinstance(cached, str):
-        return cached
-    try:
-        return hf_hub_download(repository, WEIGHTS)
-    except Exception as error:  # the hub's client raises unrelated types for each way in which a network fails
-        raise LimbwiseError(
-            f"CLIP's weights ({repository}) are not cached and could not be downloaded ({type(error).__name__}); "
-            "connect to huggingface.co once, or set HF_HOME to a copy of another machine's cache"
-        ) from error
+def _batches(texts: Sequence[list[int]]) -> Iterator[list[list[int]]]:
+    starts = accumulate(map(len, texts), initial=0)
+    for _, batch in groupby(zip(texts, starts, strict=False), lambda pair: pair[1] // TOKENS_AT_ONCE):
+        yield [text for text, _ in batch]

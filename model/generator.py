@@ -8,9 +8,13 @@ from torch import Tensor, nn
 
 from limbwise.model.adapter import Adapter, Outline
 from limbwise.model.config import GeneratorConfig
+from limbwise.model.kernels import pack, packs
 from limbwise.model.layers import Block, Cache
 from limbwise.model.residual import ResidualHead
 from limbwise.model.text import Text
+
+LARGE = 10_000_000
+"""From this many weights on, a generator's speed is that of reading and multiplying them, and bfloat16 repays."""
 
 
 class Condition(NamedTuple):
@@ -61,6 +65,20 @@ class Generator(nn.Module):
         self.residual = (
             ResidualHead(codebooks, width, config.residual_width, config.residual_blocks) if levels > 1 else None
         )
+
+    def freeze(self, large: int = LARGE) -> None:
+        """Make it fast at generating where the processor allows. After that it cannot be trained, moved or saved."""
+        device = self.codebook.device
+        self.eval().requires_grad_(False)
+        if not packs(device, torch.float32):
+            return
+        lowered = sum(weight.numel() for weight in self.parameters()) >= large and packs(device, torch.bfloat16)
+        dtype = torch.bfloat16 if lowered else torch.float32
+        for block in [module for module in self.modules() if isinstance(module, Block)]:
+            block.pack(dtype, cross=block in self.local)
+        if self.residual is not None:
+            pack(self.residual.stack, dtype)
+        pack(self, torch.float32)  # what reads the inputs and gives the logits is small, and keeps its precision
 
     def standardise(self, text: Text) -> Text:
         """CLIP's features share a large common part; what tells texts apart is the rest."""

@@ -1,10 +1,13 @@
 """The one attention block and the one temporal convolution. Tensors are [batch, length, width]."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from limbwise.model.kernels import Packed, ReLU, pack, relu
 
 
 @dataclass
@@ -30,7 +33,7 @@ class Cache:
 class Block(nn.Module):
     """softmax(QKᵀ / √d + M) V for each head, then a feed-forward layer; both residual, with the norm first."""
 
-    def __init__(self, width: int, heads: int, feed_forward: int) -> None:
+    def __init__(self, width: int, heads: int, feed_forward: int, activation: type[nn.Module] = ReLU) -> None:
         super().__init__()
         self.heads = heads
         self.norm = nn.LayerNorm(width)
@@ -38,12 +41,37 @@ class Block(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.out = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, feed_forward), nn.ReLU(), nn.Linear(feed_forward, width)
+            nn.LayerNorm(width), nn.Linear(width, feed_forward), activation(), nn.Linear(feed_forward, width)
         )
+        self.together: Packed | None = None
+        """Queries, keys and values in one product."""
+        self.uncached_dtype = torch.float32
+
+    def pack(self, dtype: torch.dtype, *, cross: bool = False) -> None:
+        """Freeze it for speed, and so that a row's result is the same to the last bit in any batch."""
+        if not cross:
+            self.together = Packed(self.query, self.key_value, dtype=dtype)
+            del self.query, self.key_value
+        pack(self, dtype)
+        self.uncached_dtype = torch.float64  # padding changes the order of a sum, and so a float32's last bit
 
     def answers(self, source: Tensor) -> Tensor:
         """Keys and values [2, batch, heads, length, width / heads] of what is attended to."""
-        return torch.unflatten(self.key_value(source), -1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        return self._by_head(self.key_value(source), 2)
+
+    def ask(self, x: Tensor, answers: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Queries [batch, heads, length, width / heads], and `answers` or else those of `x` itself."""
+        normed = self.norm(x)
+        if self.together is not None:
+            projected = self._by_head(self.together(normed).float(), 3)
+            return projected[0], projected[1:]
+        answers = self.answers(normed) if answers is None else answers
+        return self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2), answers
+
+    def respond(self, x: Tensor, attended: Tensor) -> Tensor:
+        """`x` with what its queries found, [batch, heads, length, width / heads], and then fed forward."""
+        x = x + self.out(attended.transpose(1, 2).flatten(2))
+        return x + self.feed_forward(x)  # type: ignore[no-any-return]
 
     def forward(
         self,
@@ -59,20 +87,25 @@ class Block(nn.Module):
         `mask` broadcasts to [batch, heads, queries, keys]: true or 0 where attention is allowed, else false or -inf.
         A cache is filled by its first call, and takes one position at a time after that.
         """
-        normed = self.norm(x)
-        if answers is None:
-            answers = self.answers(normed)
-        if cache is not None:
-            causal = causal and cache.length == 0
-            answers = cache.append(answers)
-        query = self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        with torch.autocast("cpu", enabled=False):  # on a CPU the bfloat16 kernel trains 20 times slower
-            if query.is_cpu:
-                query, answers = query.float(), answers.float()
-            keys, values = answers.unbind()
-            attended = functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
-        x = x + self.out(attended.transpose(1, 2).flatten(2))
-        return x + self.feed_forward(x)  # type: ignore[no-any-return]
+        query, answers = self.ask(x, answers)
+        if cache is None:
+            return self.respond(x, attend(query, answers, mask, causal, self.uncached_dtype))
+        causal = causal and cache.length == 0
+        return self.respond(x, attend(query, cache.append(answers), mask, causal))
+
+    def _by_head(self, projected: Tensor, parts: int) -> Tensor:
+        return projected.view(*projected.shape[:2], parts, self.heads, -1).permute(2, 0, 3, 1, 4)
+
+
+def attend(
+    query: Tensor, answers: Tensor, mask: Tensor | None, causal: bool, dtype: torch.dtype = torch.float32
+) -> Tensor:
+    """On a CPU it works in `dtype`: the bfloat16 kernel trains 20 times slower."""
+    if query.is_cpu:
+        query, answers = query.to(dtype), answers.to(dtype)
+    with torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else nullcontext():
+        keys, values = answers.unbind()
+        return functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
 
 
 class Convolution(nn.Module):
@@ -111,7 +144,7 @@ class ResidualStack(nn.Module):
 
     def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
         for wide, narrow in zip(self.wide, self.narrow, strict=True):
-            x = x + narrow(wide(x, lengths).relu())
+            x = x + narrow(relu(wide(x, lengths)))
         return x
 
 

@@ -44,7 +44,7 @@ class TextBank:
         return self.lengths.cumsum(0) - self.lengths
 
     def rows(self, texts: Iterable[str]) -> Tensor:
-        return torch.tensor([self._rows[text] for text in texts])
+        return torch.tensor([self._rows[text] for text in texts], dtype=torch.long)
 
     def batch(self, texts: Sequence[str]) -> Text:
         """Float32 features, padded to the longest of these texts."""

@@ -13,9 +13,9 @@ import torch
 from limbwise import formats
 from limbwise.composer import BATCH, Composer
 from limbwise.errors import LimbwiseError
-from limbwise.folder import load_tokeniser, open_part
+from limbwise.folder import load_generator, load_tokeniser
 from limbwise.model.clip import TextEncoder
-from limbwise.model.config import GeneratorConfig, TextConfig
+from limbwise.model.config import TextConfig
 from limbwise.model.generator import Generator
 from limbwise.model.hardware import pick_device
 from limbwise.model.text import TextBank
@@ -56,12 +56,9 @@ class Model:
     def from_folder(cls, folder: Path, device: str = "auto") -> Self:
         place = pick_device(device)
         tokeniser, codec = load_tokeniser(folder)
-        with open_part(folder, "generator") as (description, weights):
-            config = GeneratorConfig(**description["config"])
-            generator = Generator(config, tokeniser.quantiser.codebooks, weights["text_mean"].shape[1])
-            generator.load_state_dict(weights, assign=True)
-            text = TextConfig(**description["text"])
-        return cls(codec, tokeniser.to(place), generator.to(place).eval(), text, Repertoire.load(folder))
+        generator, text = load_generator(folder, tokeniser)
+        generator.to(place).freeze()
+        return cls(codec, tokeniser.to(place), generator, text, Repertoire.load(folder))
 
     @property
     def device(self) -> torch.device:
