@@ -98,12 +98,19 @@ def load(port, clients, prompts, suffix="glb"):
         list(running)
 
 
-def summary(name, answers, start):
+def clocks(server):
+    return time.monotonic(), sum(server.cpu_times()[:2])
+
+
+def summary(name, answers, start, end):
     """Prints a line, and gives the motions a second."""
-    rate = sum(answer.fault is None for answer in answers) / (answers[-1].time - start)
-    cuts = quantiles([1000 * answer.latency for answer in answers], n=20)
-    print(f"{name:>11}: {rate:6.1f} motions/s, {len(answers)} requests, median {cuts[9]:.0f} ms, 95% {cuts[18]:.0f} ms")
-    return rate
+    made, seconds, cpu = sum(answer.fault is None for answer in answers), end[0] - start[0], end[1] - start[1]
+    cuts = quantiles([1000 * answer.latency for answer in answers], n=20, method="inclusive")
+    print(
+        f"{name:>10}: {made / seconds:5.1f} motions/s, {len(answers)} requests, median {cuts[9]:.0f} ms, "
+        f"95% within {cuts[18]:.0f} ms, {1000 * cpu / made:.0f} ms of the server's CPU each"
+    )
+    return made / seconds
 
 
 def main():
@@ -123,12 +130,12 @@ def main():
             server, memory = psutil.Process(process.pid), []
             with load(port, options.clients, prompts, options.format):  # so that one client meets no colder caches
                 time.sleep(options.seconds / 12)
-            start = time.monotonic()
+            start = clocks(server)
             with load(port, 1, prompts, options.format) as alone:
                 time.sleep(options.seconds / 4)
-            one = summary("1 client", alone, start)
+            one = summary("1 client", alone, start, clocks(server))
 
-            start = time.monotonic()
+            start = clocks(server)
             with load(port, options.clients, prompts, options.format) as together:
                 for tick in range(60):
                     if tick == 30:
@@ -137,7 +144,7 @@ def main():
                         )
                     time.sleep(options.seconds / 60)
                     memory.append(server.memory_info().rss / 2**20)
-            many = summary(f"{options.clients} clients", together, start)
+            many = summary(f"{options.clients} clients", together, start, clocks(server))
 
     faults = [answer.fault for answer in alone + together if answer.fault]
     new = [answer.time - promotion.result()[1] for answer in together if answer.version == "2"]

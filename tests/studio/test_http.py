@@ -15,6 +15,7 @@ from fastapi import HTTPException
 import limbwise
 from limbwise.formats import read_clips
 from limbwise.request import Request
+from limbwise.studio import files
 from limbwise.studio.batching import Job
 from limbwise.studio.schema import LIMITS
 from limbwise.studio.service import Shelf
@@ -181,6 +182,13 @@ def test_an_uploaded_character_performs(client, giant, tmp_path):
     own, made = read_clips(saved(response, tmp_path / "cast.glb"))
     assert (own.name, made.name) == ("Own clip", WAVE["prompt"])
     assert np.ptp(made.positions[0, :, 1]) == pytest.approx(1.5 * np.ptp(plain.positions[0, :, 1]), rel=0.15)
+
+
+@pytest.mark.parametrize(("limit", "words"), [("poses", "so many joints"), ("download_bytes", "ask for fewer")])
+def test_a_download_past_a_limit_gets_its_reason(client, giant, monkeypatch, limit, words):
+    monkeypatch.setattr(files, "LIMITS", LIMITS.model_copy(update={limit: 100}))
+    character = client.post("/api/characters", content=giant.read_bytes()).json()["id"]
+    assert words in client.post("/api/generate", params={"character": character}, json=WAVE).json()["detail"]
 
 
 @pytest.mark.parametrize("kind", ["buffers", "images"])

@@ -1,11 +1,12 @@
 """One thread runs the networks. Whatever arrives while it is busy goes through them together."""
 
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
-from threading import Lock
+from threading import Condition
 from typing import NamedTuple
 
 from limbwise.api import BATCH, Model
@@ -13,6 +14,10 @@ from limbwise.motion.motion import Motion
 from limbwise.repertoire import UnfamiliarPromptWarning
 from limbwise.request import Request
 from limbwise.studio.schema import LIMITS
+
+PATIENCE, MOST_WAIT = 0.3, 0.5
+"""After a batch, the next waits for its clients to come back, for this share of its time and at most these seconds.
+Otherwise busy clients fall into two half-sized batches that take turns. A lone client never waits."""
 
 
 class Result(NamedTuple):
@@ -36,13 +41,15 @@ class Batcher:
     def __init__(self) -> None:
         self.batches = self.motions = 0
         self._waiting: deque[Job] = deque()
-        self._lock = Lock()
+        self._arrival = Condition()
+        self._expected, self._deadline = 0, 0.0
         self._worker = ThreadPoolExecutor(1, "networks")
 
     def submit(self, job: Job) -> Future[Result]:
         job.result.set_running_or_notify_cancel()  # once in a batch, it cannot be taken out
-        with self._lock:
+        with self._arrival:
             self._waiting.append(job)
+            self._arrival.notify()
         self._worker.submit(self._turn)
         return job.result
 
@@ -54,7 +61,8 @@ class Batcher:
         """The oldest job, and as many of its model and frame rate as fit. An earlier turn may have left none."""
         batch: list[Job] = []
         motions = frames = 0
-        with self._lock:
+        with self._arrival:
+            self._arrival.wait_for(self._gathered, self._deadline - time.monotonic())
             for job in self._waiting:
                 alike = not batch or (job.model is batch[0].model and job.fps == batch[0].fps)
                 fits = motions + len(job.requests) <= BATCH and frames + job.frames <= LIMITS.frames
@@ -65,9 +73,13 @@ class Batcher:
         if batch:
             self._run(batch)
 
+    def _gathered(self) -> bool:
+        return not self._waiting or len(self._waiting) >= min(self._expected, BATCH)
+
     def _run(self, batch: Sequence[Job]) -> None:
         requests = [request for job in batch for request in job.requests]
         far: list[UnfamiliarPromptWarning] = []
+        start = time.monotonic()
         try:
             motions = iter(list(batch[0].model.animate(requests, batch[0].fps, far.append)))
         except Exception as error:
@@ -77,6 +89,8 @@ class Batcher:
                 for job in batch:
                     self._run([job])
             return
+        end = time.monotonic()
+        self._expected, self._deadline = len(batch) + len(self._waiting), end + min(PATIENCE * (end - start), MOST_WAIT)
         self.batches, self.motions = self.batches + 1, self.motions + len(requests)
         for job in batch:
             prompts = {prompt for request in job.requests for prompt in (request.prompt, *request.then)}

@@ -14,6 +14,7 @@ from limbwise.character import UPLOAD_SUFFIXES, Character
 from limbwise.errors import LimbwiseError
 from limbwise.formats import WRITTEN_SUFFIXES
 from limbwise.motion.motion import Motion
+from limbwise.studio.schema import LIMITS
 
 FORMATS = sorted(suffix[1:] for suffix in WRITTEN_SUFFIXES)
 SLOW_FORMATS = ("fbx", "gif", "mp4")
@@ -39,7 +40,11 @@ class File(NamedTuple):
 
 def export(takes: Sequence[Take], format: str, character: Character | None) -> File:
     """One take as its file, and several as a ZIP of them."""
-    files = [File(f"{take.stem}.{format}", _saved(take.motion, format, character)) for take in takes]
+    files: list[File] = []
+    for take in takes:
+        files.append(File(f"{take.stem}.{format}", _saved(take.motion, format, character)))
+        if sum(len(file.data) for file in files) > LIMITS.download_bytes:  # each holds the whole character
+            raise LimbwiseError(f"the files are over the limit of {LIMITS.download_bytes >> 20} MB; ask for fewer")
     if len(files) == 1:
         return files[0]
     buffer = io.BytesIO()
@@ -56,6 +61,8 @@ def read_character(data: bytes, format: str) -> Character:
 
 
 def _saved(motion: Motion, format: str, character: Character | None) -> bytes:
+    if character is not None and len(motion) > (most := LIMITS.poses // len(character.skeleton)):
+        raise LimbwiseError(f"a character with so many joints has a limit of {most:,} frames; lower seconds or fps")
     motion = replace(motion)  # a copy, so that what it caches does not stay with the stored one
     with _scratch(f"motion.{format}") as path:
         (motion if character is None else character.perform(motion)).save(path)

@@ -12,15 +12,17 @@ Role = Literal["default", "challenger"]
 
 class Limits(BaseModel, frozen=True):
     prompt_characters: int = MAX_CHARACTERS
-    parts: int = Field(40, description="Prompts in a timeline.")
-    seconds: int = Field(300, description="Of one motion, all its parts together.")
+    parts: int = Field(default=40, description="Prompts in a timeline.")
+    seconds: int = Field(default=300, description="Of one motion, all its parts together.")
     count: int = 16
     fps: int = 240
-    frames: int = Field(20_000, description="Of one request, all its variations together.")
+    frames: int = Field(default=20_000, description="Of one request, all its variations together.")
+    poses: int = Field(default=4_000_000, description="A motion's frames times the joints of its character.")
     body_bytes: int = 2**17
     upload_bytes: int = 100 * 2**20
-    queue: int = Field(128, description="Requests that wait or are at work.")
-    slow_queue: int = Field(8, description="Of those, the uploads and the GIF, MP4 and FBX files.")
+    download_bytes: int = 256 * 2**20
+    queue: int = Field(default=128, description="Requests that wait or are at work.")
+    slow_queue: int = Field(default=8, description="Of those, the uploads and the GIF, MP4 and FBX files.")
 
 
 LIMITS = Limits()
