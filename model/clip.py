@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, groupby
 
 import torch
@@ -9,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from limbwise.model.clip_files import WEIGHTS, open_clip_module, sizes_of, weights_file  # noqa: F401
+from limbwise.model.clip_files import open_clip_module, sizes_of, weights_file
 from limbwise.model.config import TextConfig
 from limbwise.model.hardware import autocast
 from limbwise.model.kernels import Unfilled, pack, packs
@@ -101,17 +102,20 @@ class Tower(nn.Module):
 
 
 class TextEncoder:
-    def __init__(self, config: TextConfig, device: torch.device) -> None:
+    def __init__(self, config: TextConfig, device: torch.device, *, exact: bool = False) -> None:
+        """Unless `exact`, it multiplies in bfloat16 wherever a text's features are then the same in any batch."""
         self.config, self.device = config, device
-        self.limit: int = sizes_of(config)["text_cfg"]["context_length"] - 2
+        lowered = not exact and packs(device, torch.bfloat16)
+        self.tower = Tower(config).to(device).freeze(torch.bfloat16 if lowered else torch.float32)
+        self.limit = len(self.tower.positions) - 2
         """The most tokens in a text, between the start and end marks."""
         self.tokenizer = open_clip_module("tokenizer").SimpleTokenizer()
-        self._towers: dict[bool, Tower] = {}
+        self._ids = lru_cache(1024)(self.tokenizer.encode)  # a prompt is counted, and then encoded
         self._words: dict[str, Tensor] = {}
         """The features of words that earlier prompts held."""
 
     def count(self, text: str) -> int:
-        return len(self.tokenizer.encode(text))
+        return len(self._ids(text))
 
     def everyday_words(self) -> list[str]:
         """An even sample of the commonest whole words of CLIP's vocabulary, which is in order of frequency."""
@@ -139,16 +143,14 @@ class TextEncoder:
 
     @torch.no_grad()
     def _encode(self, texts: Sequence[str], bulk: bool) -> TextBank:
-        if bulk not in self._towers:
-            self._towers[bulk] = Tower(self.config).to(self.device).freeze(torch.bfloat16 if bulk else torch.float32)
         start, end = self.tokenizer.sot_token_id, self.tokenizer.eot_token_id
-        ids = {text: [start, *self.tokenizer.encode(text)[: self.limit], end] for text in dict.fromkeys(texts)}
+        ids = {text: [start, *self._ids(text)[: self.limit], end] for text in dict.fromkeys(texts)}
         ordered = sorted(ids, key=lambda text: len(ids[text]))
         batches = list(_batches([ids[text] for text in ordered]))
         dtype, words, sentences = torch.float16 if bulk else torch.float32, [], []
         for batch in tqdm(batches, desc="CLIP", unit="batch", mininterval=1) if bulk else batches:
             with autocast(self.device, "auto" if bulk else "float32"):
-                sentence, tokens = self._towers[bulk](batch, not self.config.words_alone)
+                sentence, tokens = self.tower(batch, not self.config.words_alone)
             sentences.append(sentence.to("cpu", dtype))
             words.append(tokens.to("cpu", dtype))
         lengths = torch.tensor([len(ids[text]) - 1 for text in ordered])  # the start mark is the same in every text

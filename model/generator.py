@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from limbwise.model.adapter import Adapter, Outline
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.kernels import pack, packs
-from limbwise.model.layers import Block, Cache
+from limbwise.model.layers import PADDED, Block, Cache, Unpadded
 from limbwise.model.residual import ResidualHead
 from limbwise.model.text import Text
 
 LARGE = 10_000_000
-"""From this many weights on, a generator's speed is that of reading and multiplying them, and bfloat16 repays."""
+"""From this many weights on, a generator's speed is that of its matrix products."""
 
 
 class Condition(NamedTuple):
@@ -65,15 +65,15 @@ class Generator(nn.Module):
         self.residual = (
             ResidualHead(codebooks, width, config.residual_width, config.residual_blocks) if levels > 1 else None
         )
+        self.large = sum(weight.numel() for weight in self.parameters()) >= LARGE
 
-    def freeze(self, large: int = LARGE) -> None:
+    def freeze(self) -> None:
         """Make it fast at generating where the processor allows. After that it cannot be trained, moved or saved."""
         device = self.codebook.device
         self.eval().requires_grad_(False)
         if not packs(device, torch.float32):
             return
-        lowered = sum(weight.numel() for weight in self.parameters()) >= large and packs(device, torch.bfloat16)
-        dtype = torch.bfloat16 if lowered else torch.float32
+        dtype = torch.bfloat16 if self.large and packs(device, torch.bfloat16) else torch.float32
         for block in [module for module in self.modules() if isinstance(module, Block)]:
             block.pack(dtype, cross=block in self.local)
         if self.residual is not None:
@@ -96,28 +96,41 @@ class Generator(nn.Module):
         return Condition(sentence, answers, text.mask[:, None, None])
 
     def forward(
-        self, condition: Condition, indices: Tensor, lengths: Tensor, caches: Sequence[Cache] | None = None
+        self,
+        condition: Condition,
+        indices: Tensor,
+        lengths: Tensor,
+        caches: Sequence[Cache] | None = None,
+        real: Tensor | None = None,
     ) -> Tensor:
         """Logits [batch, 1 + tokens, codes + 1] of the next index, after the sentence and after each of `indices`.
 
         `lengths` [batch] is the number of tokens asked for, or 0 to leave it open. Once `caches` are filled,
-        `indices` is only the newest one, and only its logits come back.
+        `indices` is only the newest one, and only its logits come back. With `real` [batch, tokens], false for padding,
+        the logits after padding mean nothing.
         """
         done = caches[0].length if caches else 0
         first = max(done, 1)
         x = self.read_code(self.codebook[indices] / self.code_scale) + self.position[first : first + indices.shape[1]]
+        if not self.large or not x.is_cpu:
+            real = None  # leaving the padding out would cost more than it saves
         if indices.shape[1]:
+            rows = Unpadded(real)
+            x = rows.gather(x)
             for layer, answers in zip(self.local, condition.answers, strict=True):
-                x = layer(x, condition.mask, answers=answers)
+                x = layer(x, condition.mask, answers=answers, rows=rows)
+            x = rows.spread(x)
         if not done:
             x = torch.cat([condition.sentence[:, None] + self.position[0], x], 1)
         if self.countdown is not None:
             left = lengths[:, None] - torch.arange(done, done + x.shape[1], device=x.device)
             known = (lengths[:, None] > 0) & (left >= 0) & (left <= self.config.max_tokens)
             x = x + nn.functional.embedding((left + 1) * known, self.countdown)
+        rows = PADDED if real is None else Unpadded(nn.functional.pad(real, (1, 0), value=True))
+        x = rows.gather(x)
         for depth, layer in enumerate([*self.global_, *self.generative]):
-            x = layer(x, causal=True, cache=caches[depth] if caches else None)
-        return self.head(x)  # type: ignore[no-any-return]
+            x = layer(x, causal=True, cache=caches[depth] if caches else None, rows=rows)
+        return rows.spread(self.head(x))
 
     def caches(self) -> list[Cache]:
         return [Cache(self.config.max_tokens + 1) for _ in range(len(self.global_) + len(self.generative))]

@@ -68,7 +68,7 @@ def generator_losses(generator: Generator, lessons: Lessons, pairs: Sequence[Act
         inputs = torch.where(chance(first, config.corruption), torch.randint_like(first, generator.end), first)
         told = lengths * (ends & chance(lengths, config.duration_share))
     condition = generator.read(text)
-    logits = generator(condition, inputs, told).flatten(0, 1).float()
+    logits = generator(condition, inputs, told, real=real).flatten(0, 1).float()
     losses = {"indices": functional.cross_entropy(logits, targets.flatten(), ignore_index=IGNORED)}
     if generator.residual is not None:
         entries = quantiser.look_up(indices)

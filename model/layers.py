@@ -30,6 +30,26 @@ class Cache:
             self.stored = self.stored[:, rows]
 
 
+class Unpadded:
+    """Rows' real positions laid end to end, [1, positions, width], so that no product is spent on padding."""
+
+    def __init__(self, real: Tensor | None = None) -> None:
+        """`real` is [batch, length]. Without it, rows stay as they are."""
+        self.shape = None if real is None else real.shape
+        if real is not None:
+            self.places, self.sources = real.flatten().nonzero()[:, 0], (real.flatten().cumsum(0) - 1).clamp_min(0)
+
+    def gather(self, x: Tensor) -> Tensor:
+        return x if self.shape is None else x.flatten(0, 1).index_select(0, self.places)[None]
+
+    def spread(self, x: Tensor) -> Tensor:
+        """Back to [batch, length, width]. The padding repeats what comes before it."""
+        return x if self.shape is None else x[0].index_select(0, self.sources).view(*self.shape, -1)
+
+
+PADDED = Unpadded()
+
+
 class Block(nn.Module):
     """softmax(QKᵀ / √d + M) V for each head, then a feed-forward layer; both residual, with the norm first."""
 
@@ -59,19 +79,25 @@ class Block(nn.Module):
         """Keys and values [2, batch, heads, length, width / heads] of what is attended to."""
         return self._by_head(self.key_value(source), 2)
 
-    def ask(self, x: Tensor, answers: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def ask(self, x: Tensor, answers: Tensor | None = None, rows: Unpadded = PADDED) -> tuple[Tensor, Tensor]:
         """Queries [batch, heads, length, width / heads], and `answers` or else those of `x` itself."""
         normed = self.norm(x)
         if self.together is not None:
-            projected = self._by_head(self.together(normed).float(), 3)
+            projected = self._by_head(rows.spread(self.together(normed)).float(), 3)
             return projected[0], projected[1:]
-        answers = self.answers(normed) if answers is None else answers
-        return self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2), answers
+        if answers is None:
+            answers = self._by_head(rows.spread(self.key_value(normed)), 2)
+        return rows.spread(self.query(normed)).unflatten(-1, (self.heads, -1)).transpose(1, 2), answers
 
-    def respond(self, x: Tensor, attended: Tensor) -> Tensor:
-        """`x` with what its queries found, [batch, heads, length, width / heads], and then fed forward."""
-        x = x + self.out(attended.transpose(1, 2).flatten(2))
-        return x + self.feed_forward(x)  # type: ignore[no-any-return]
+    def respond(self, x: Tensor, attended: Tensor, rows: Unpadded = PADDED, means: Tensor | None = None) -> Tensor:
+        """`x` with what its queries found, [batch, heads, length, width / heads], and then fed forward.
+
+        `means` [count, length] asks only for those weighted means of the result, which the last product then works on.
+        """
+        x = x + self.out(rows.gather(attended.transpose(1, 2).flatten(2)))
+        if means is None:
+            return x + self.feed_forward(x)  # type: ignore[no-any-return]
+        return means @ x + self.feed_forward[-1](means @ self.feed_forward[:-1](x))  # type: ignore[no-any-return]
 
     def forward(
         self,
@@ -81,17 +107,19 @@ class Block(nn.Module):
         answers: Tensor | None = None,
         causal: bool = False,
         cache: Cache | None = None,
+        rows: Unpadded = PADDED,
     ) -> Tensor:
         """Self-attention, or cross-attention to `answers`.
 
         `mask` broadcasts to [batch, heads, queries, keys]: true or 0 where attention is allowed, else false or -inf.
         A cache is filled by its first call, and takes one position at a time after that.
+        `x` and the result are laid out as `rows` says.
         """
-        query, answers = self.ask(x, answers)
+        query, answers = self.ask(x, answers, rows)
         if cache is None:
-            return self.respond(x, attend(query, answers, mask, causal, self.uncached_dtype))
+            return self.respond(x, attend(query, answers, mask, causal, self.uncached_dtype), rows)
         causal = causal and cache.length == 0
-        return self.respond(x, attend(query, cache.append(answers), mask, causal))
+        return self.respond(x, attend(query, cache.append(answers), mask, causal), rows)
 
     def _by_head(self, projected: Tensor, parts: int) -> Tensor:
         return projected.view(*projected.shape[:2], parts, self.heads, -1).permute(2, 0, 3, 1, 4)

@@ -8,8 +8,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from limbwise.model.config import TokeniserConfig
-from limbwise.model.layers import Block
+from limbwise.model.layers import Block, attend
 from limbwise.model.limb_mask import limb_mask
+
+MOST_FRAMES = 4096
+"""At once: it bounds memory on long takes."""
+CACHED_VALUES = 1_600_000
+"""Of the feed-forward layer, at once on a CPU: with more, each operation waits for memory."""
 
 
 class SpatialTransformer(nn.Module):
@@ -44,6 +49,10 @@ class SpatialTransformer(nn.Module):
             Block(width, config.spatial_heads, config.spatial_feed_forward) for _ in range(config.spatial_layers)
         )
         self.outputs = len(pooled) * width
+        self.widest = len(points) * config.spatial_feed_forward
+
+    def frames_at_once(self, device: torch.device) -> int:
+        return min(MOST_FRAMES, max(1, CACHED_VALUES // self.widest)) if device.type == "cpu" else MOST_FRAMES
 
     def embed(self, frames: Tensor) -> Tensor:
         """Features [frames, columns] to a token for each point: [frames, points, width]."""
@@ -56,10 +65,10 @@ class SpatialTransformer(nn.Module):
         *layers, last = self.layers
         assert isinstance(last, Block)
         for layer in layers:
-            points = layer(points, self.mask)
+            points = layer(points.float(), self.mask)  # a CPU sums and normalises float32 twice as fast
         if self.segments_ask:
             return last(self._pool(points), self.segment_mask, answers=last.answers(points))  # type: ignore[no-any-return]
-        return self._pool(last(points, self.mask))
+        return last.respond(points, attend(*last.ask(points), self.mask, False), means=self.pooling)
 
     def _pool(self, points: Tensor) -> Tensor:
         return torch.einsum("sp,fpw->fsw", self.pooling, points)

@@ -72,10 +72,11 @@ def test_a_newer_a_damaged_and_an_incomplete_model_are_refused(folder, tmp_path)
         limbwise.load(copy)
 
 
-def test_generating_from_a_folder_imports_no_pipeline_tool(folder):
+def test_generating_from_a_folder_imports_no_pipeline_tool_and_nothing_for_images(folder):
     program = (
         "import sys, limbwise; limbwise.load(sys.argv[1]).generate('walk');"
-        "print(sorted({'prefect', 'mlflow', 'dvc', 'great_expectations', 'torch'} & set(sys.modules)))"
+        "heavy = {'prefect', 'mlflow', 'dvc', 'great_expectations', 'timm', 'torchvision', 'torch._dynamo', 'torch'};"
+        "print(sorted(heavy & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, folder], text=True).strip() == "['torch']"
 

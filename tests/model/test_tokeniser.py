@@ -53,6 +53,18 @@ def test_in_one_masked_layer_the_left_arm_does_not_reach_the_right_leg(smpl, seg
     )
 
 
+def test_the_last_layer_gives_the_means_of_its_points_in_parts_of_any_size(smpl, monkeypatch):
+    config = replace(SMALL, segments_ask=False, spatial_layers=2)
+    tokeniser = Tokeniser(config, smpl.layout.points, segment_points(smpl))
+    spatial, frames = tokeniser.spatial, torch.randn(8, smpl.layout.width)
+    first, last = spatial.layers
+    points = last(first(spatial.embed(frames), spatial.mask), spatial.mask)
+    torch.testing.assert_close(spatial(frames), spatial.pooling @ points)
+    whole = tokeniser.encode(frames[None])
+    monkeypatch.setattr("limbwise.model.spatial.MOST_FRAMES", 3)
+    torch.testing.assert_close(tokeniser.encode(frames[None]), whole)
+
+
 def test_attention_is_the_methods_formula():
     block, x = Block(8, 2, 16), torch.randn(1, 3, 8)
     mask = torch.tensor([[0, 0, -math.inf], [0, 0, 0], [-math.inf, 0, 0]])

@@ -1,0 +1,63 @@
+from copy import deepcopy
+
+import pytest
+import torch
+
+from limbwise.model.config import GeneratorConfig
+from limbwise.model.generator import Generator
+from limbwise.model.kernels import packs, relu
+from limbwise.model.layers import length_mask
+from limbwise.model.sampling import Choice, sample_vectors
+from limbwise.model.text import Text
+
+CPU = torch.device("cpu")
+OPEN = torch.zeros(3, dtype=torch.long)
+
+
+def test_relu_on_bits_is_relu_with_its_gradient():
+    x = torch.randn(200, 100).bfloat16()
+    x[0, :4] = torch.tensor([0.0, -0.0, torch.inf, -torch.inf])
+    upstream = torch.randn(100, 200).bfloat16().T
+    ours, theirs = relu(x.requires_grad_()), x.relu()
+    assert torch.equal(ours, theirs)
+    assert torch.equal(*(torch.autograd.grad(y, x, upstream)[0] for y in (ours, theirs)))
+
+
+@pytest.mark.parametrize(("large", "tolerance"), [(False, 1e-4), (True, 0.06)])
+def test_a_frozen_generator_gives_the_same_logits_with_and_without_a_cache(generator, text, large, tolerance):
+    frozen, indices = deepcopy(generator), torch.randint(24, (3, 6))
+    frozen.large = large
+    frozen.freeze()
+    condition, caches = frozen.read(text), frozen.caches()
+    steps = [frozen(condition, indices[:, max(step - 1, 0) : step], OPEN, caches) for step in range(7)]
+    expected = generator(generator.read(text), indices, OPEN)
+    for logits in (frozen(condition, indices, OPEN), torch.cat(steps, 1)):
+        torch.testing.assert_close(logits, expected, atol=tolerance, rtol=0)
+
+
+@pytest.mark.skipif(not packs(CPU, torch.bfloat16), reason="this processor generates in float32")
+def test_in_bfloat16_a_rows_motion_is_the_same_to_the_last_bit_in_any_batch():
+    generator = Generator(GeneratorConfig(width=256, feed_forward=512, max_tokens=12), torch.randn(2, 512, 48), 64)
+    generator.large = True
+    generator.freeze()
+    words = torch.randint(1, 40, (12,))
+    text = Text(torch.randn(12, 40, 64), length_mask(words, 40), torch.randn(12, 64))
+    choices = [Choice((row,), 2 + 2 * row, 1 + row % 3) for row in range(12)]
+    for row, together in enumerate(sample_vectors(generator, generator.standardise(text), choices)):
+        own = Text(text.words[row, None, : words[row]], text.mask[row, None, : words[row]], text.sentence[row, None])
+        assert torch.equal(sample_vectors(generator, generator.standardise(own), [choices[row]])[0], together)
+
+
+def test_leaving_the_padding_out_changes_no_logit_and_no_gradient(generator, text):
+    generator.requires_grad_()
+    generator.large = True
+    indices, real = torch.randint(24, (3, 6)), length_mask(torch.tensor([2, 6, 1]), 6)
+    read = torch.nn.functional.pad(real, (1, 0), value=True)
+    results = []
+    for told in (None, real):
+        logits = generator(generator.read(text), indices, OPEN + 4, real=told)
+        weights = [*generator.local.parameters(), *generator.generative.parameters(), generator.position]
+        results.append((logits, torch.autograd.grad(logits[read].square().mean(), weights)))
+    (plain, gradients), (short, others) = results
+    torch.testing.assert_close((short[read], others), (plain[read], gradients))
+    assert not torch.allclose(short[~read], plain[~read])
