@@ -34,6 +34,7 @@ PACKAGES = (
             "build/three.core.js",
             "build/three.module.js",
             "examples/jsm/controls/OrbitControls.js",
+            "examples/jsm/libs/meshopt_decoder.module.js",
             "examples/jsm/loaders/GLTFLoader.js",
             "examples/jsm/utils/BufferGeometryUtils.js",
             "examples/jsm/utils/SkeletonUtils.js",

@@ -83,8 +83,8 @@ def _headers(pages: str) -> dict[str, str]:
     )
     hashes = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in inline)
     return {
-        "Content-Security-Policy": f"default-src 'self' blob: data:; script-src 'self' {hashes}; object-src 'none'; "
-        "base-uri 'none'; frame-ancestors 'none'",
+        "Content-Security-Policy": f"default-src 'self' blob: data:; script-src 'self' 'wasm-unsafe-eval' {hashes}; "
+        "object-src 'none'; base-uri 'none'; frame-ancestors 'none'",
         "X-Content-Type-Options": "nosniff",
         "Cache-Control": "private, no-cache",  # so that an upgrade never meets an old script
     }

@@ -51,7 +51,7 @@ function select(index) {
 async function filmSet(motion, faults) {
   const file = await api.file(motion, "glb", character);
   return FilmSet.of(file).catch((error) => {
-    faults.add(error.message);
+    faults.add(/draco|ktx2/i.test(error.message) ? "To watch it, export it without Draco or KTX2 compression." : error.message);
     return new FilmSet();
   });
 }

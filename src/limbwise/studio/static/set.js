@@ -1,6 +1,7 @@
 // What one pane shows: a floor, lights, and a figure with its path. Metres, Y up.
 
 import * as THREE from "three";
+import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 const BACKDROP = "#1c212b";
@@ -39,7 +40,8 @@ export class FilmSet {
 
   /** The figure in a GLB, playing its last clip: a character's own clips come before the generated one. */
   static async of(file) {
-    const { scene, animations } = await new GLTFLoader().parseAsync(await file.arrayBuffer(), "");
+    const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder);
+    const { scene, animations } = await loader.parseAsync(await file.arrayBuffer(), "");
     return new FilmSet(scene, animations.at(-1));
   }
 
