@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from limbwise import formats
 from limbwise.errors import LimbwiseError
-from limbwise.motion import names
 from limbwise.motion.conventions import standardise
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.planting import plant_feet
+from limbwise.motion.posture import on_its_soles, with_fingers_together, with_own_shoulders
 from limbwise.motion.rehanging import Rehung, rehang
 from limbwise.motion.rig import Rig
 from limbwise.motion.skeleton import Skeleton
@@ -24,8 +22,6 @@ if TYPE_CHECKING:
 
 UPLOAD_SUFFIXES = (*formats.COSTUME_SUFFIXES, ".bvh")
 """The formats that can be read with no other file."""
-SOLE = 0.2
-"""The share of its size by which a character's lowest joint may rest above the floor, in boots or with no toes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +74,7 @@ class Character:
         rest = at_rest(rehung.chains if rehung else bound)
         with suppress(LimbwiseError):
             if (rig := Rig.detect([rest], joint_map)).rests_standing:
-                return cls(skeleton, _on_its_soles(rig), costume, rehung)
+                return cls(skeleton, on_its_soles(rig), costume, rehung)
         # With no pose to go by, the clips show how the joints' frames lie.
         clips = clips_of(armature.file, joint_map, posed=True)
         clips = [replace(clip, skeleton=bound) for clip in clips if clip.skeleton.names == bound.names]
@@ -105,28 +101,7 @@ class Character:
         self.check(source)
         motion = replace(motion, rig=source) if source.skeleton is motion.skeleton else motion
         body = plant_feet(self.rig.adopt(motion, joint_map), self.rig, source.adopt(motion, joint_map), source)
-        done = self.rig.restore(_with_fingers_together(body, self.rig))
+        done = self.rig.restore(with_fingers_together(with_own_shoulders(body, self.rig, source), self.rig))
         if self.rehung:
             done = self.rehung.onto_own(done)
         return replace(done, costume=self.costume)
-
-
-def _on_its_soles(rig: Rig) -> Rig:
-    """A character that was modelled standing on the floor keeps that height, which its joints alone do not show."""
-    body = rig.body
-    lowest = rig.skeleton.rest_positions[list(rig.joints), 1].min()
-    rise = lowest - body.rest_positions[:, 1].min()
-    if rise <= 0 or lowest > SOLE * np.ptp(body.rest_positions, axis=0).max():
-        return rig
-    return replace(rig, body=replace(body, offsets=np.vstack([body.offsets[0] + (0, rise, 0), body.offsets[1:]])))
-
-
-def _with_fingers_together(body: Motion, rig: Rig) -> Motion:
-    """Where fingers hang straight from the forearm, the longest passes for the hand, and must not turn alone."""
-    skeleton, rotations = rig.skeleton, body.rotations.copy()
-    for hand in (joints[0] for part, joints in rig.parts.items() if part.endswith("hand")):
-        beside = skeleton.children[skeleton.parents[rig.joints[hand]]]
-        fingers = [joint for joint in beside if skeleton.children[joint]]
-        if len(fingers) > 1 and not names.HAND.search(names.plain(rig.body.names[hand])):
-            rotations[:, hand] = np.eye(3)
-    return replace(body, rotations=rotations)

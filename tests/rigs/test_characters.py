@@ -4,11 +4,14 @@ import base64
 import io
 import json
 import struct
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
@@ -18,6 +21,7 @@ from limbwise.cli import cli
 from limbwise.errors import LimbwiseError
 from limbwise.formats import gltf_writer
 from limbwise.formats.gltf_file import GltfFile
+from limbwise.formats.mannequin import mannequin
 from limbwise.motion.contacts import foot_slide
 from limbwise.motion.following import follow
 from limbwise.motion.kinematics import local_rotations, world_rotations
@@ -332,3 +336,48 @@ def test_a_real_character_raises_the_same_hand_and_turns_the_same_way(mocap, tmp
     left, right, head = joints(again, ["hand_l", "hand_r", "head"])[len(again) // 2]
     assert left[1] > head[1] > right[1]
     assert left[2] < head[2] < right[2]  # facing +X, the left is at -Z
+
+
+def test_collars_that_a_poseless_rig_holds_back_do_not_pinch_the_shoulders(make, tmp_path):
+    take = make.human(rest="bones", names=make.numbered())
+    rig = Rig.detect([take])
+    body = rig.adopt(take)
+    for side, sign in ("left", 1), ("right", -1):
+        body.rotations[:, rig.parts[f"{side} collar"]] = about(1, np.asarray(0.4 * sign))
+    done = Character.read(saved(document_of(make.human()), tmp_path)).perform(rig.restore(body))
+    left, right = joints(done, ["left shoulder", "right shoulder"]).swapaxes(0, 1)
+    assert np.linalg.norm(left - right, axis=1) == pytest.approx(0.36, abs=1e-3)
+
+
+def test_fingers_on_a_forearm_stay_together(make, tmp_path):
+    fingers = {"wrist": ("elbow", (0.72, 1.42, 0)), "thumb": ("elbow", (0.68, 1.42, 0.03))}
+    fingers["nail"] = ("thumb", (0.7, 1.42, 0.05))
+    take = make.human(side=fingers, names=lambda key: key.replace("wrist", "palm 1"))
+    done = Character.read(saved(document_of(take), tmp_path)).perform(make.human(wrist=1.0))
+    assert np.allclose(done.rotations[:, done.skeleton.names.index("right palm 1")], np.eye(3))
+
+
+def test_the_mannequin_has_no_limbs_for_armour(make):
+    take = make.dog()
+    rig = Rig.detect([take])
+    armour = take.skeleton.rest_positions[take.skeleton.names.index("left armour")]
+    for motion in take, rig.restore(rig.adopt(take)):
+        assert np.linalg.norm(mannequin(motion).vertices - armour, axis=1).min() > 0.03
+
+
+@settings(max_examples=60)
+@given(st.randoms(use_true_random=False), st.sampled_from([None, -1, 0, 1, 99, 1e-30, 1e11, "x", "0", [], {}, [0, 0]]))
+def test_a_damaged_character_gives_a_file_or_a_message(make, walk, tmp_path_factory, random, value):
+    document = under(document_of(make.human(frames=2)), scale=[1, 1, 1])
+    document["images"] = [{"uri": "data:image/png;base64,AAAA"}]
+    part = document
+    while True:
+        key = random.choice(list(part) if isinstance(part, dict) else range(len(part)))
+        if not isinstance(part[key], list | dict) or not part[key] or random.random() > 0.9:
+            break
+        part = part[key]
+    part[key] = value
+    with suppress(LimbwiseError):
+        character = Character.read(saved(document, tmp_path_factory.getbasetemp()), self_contained=True)
+        done = character.perform(walk[:4])
+        assert np.isfinite(done.positions).all() and gltf_writer.dumps([done]).startswith(b"glTF")

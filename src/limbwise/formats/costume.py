@@ -60,8 +60,9 @@ class Costume:
             "translation": np.abs(translations - rest["translation"]).max(axis=(0, 2)) > slack,
             "scale": np.zeros(len(slack), dtype=bool),
         }
-        moves["rotation"][-1] |= not (moves["rotation"].any() or moves["translation"].any())  # a clip needs a curve
-        keys = {"rotation": quaternion_keys(rotations), "translation": translations}
+        moves["rotation"][-1] |= not moves["rotation"].any()  # a clip needs a curve
+        keys = {"rotation": np.zeros((*translations.shape[:2], 4)), "translation": translations}
+        keys["rotation"][:, moves["rotation"]] = quaternion_keys(rotations[:, moves["rotation"]])
         rest["rotation"] = rest["rotation"] / np.linalg.norm(rest["rotation"], axis=1, keepdims=True)
         curves = []
         for place, node in enumerate(armature.nodes):

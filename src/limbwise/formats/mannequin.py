@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limbwise.motion.arrays import Floats
+from limbwise.motion.joint_map import JointMap
 from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import between, rotate, unit
+from limbwise.motion.survey import Survey
 
 _SIDES = 10
 _LATITUDES = np.radians([-89.9, -55, -25, 0, 0, 25, 55, 89.9])
@@ -63,6 +65,15 @@ def _head(motion: Motion) -> tuple[int, Floats] | None:
     return None
 
 
+def _shown(motion: Motion) -> list[int]:
+    """The joints without props, controls and armour; of a known rig, its body and what hangs from its ends."""
+    survey, rig = Survey(motion[:1], JointMap()), motion.rig
+    if rig is None or rig.skeleton.names != motion.skeleton.names:
+        return survey.below(0)
+    ends = [joint for place, joint in enumerate(rig.joints) if place not in rig.parents]
+    return sorted({*rig.joints[1:], *(joint for end in ends for joint in survey.below(end))})
+
+
 def _bones(motion: Motion) -> tuple[NDArray[Any], Floats, float]:
     """The joint that each bone starts at, the bone [bones, 3] in that joint's frame, and the figure's size."""
     skeleton = motion.skeleton
@@ -74,7 +85,8 @@ def _bones(motion: Motion) -> tuple[NDArray[Any], Floats, float]:
     # Above the first fork a long bone is the leash from a marker on the floor to the hips, and no part of the body.
     fork = next((joint for joint, children in enumerate(skeleton.children) if len(children) != 1), 0)
     steady[: fork + 1] &= lengths[: fork + 1] < 0.2 * size
-    bones = [(skeleton.parents[joint], spans[joint]) for joint in range(1, len(skeleton)) if steady[joint]]
-    bones += [(joint, np.array(tip)) for joint, tip in skeleton.tips.items()]
+    shown = _shown(some)
+    bones = [(skeleton.parents[joint], spans[joint]) for joint in shown if joint and steady[joint]]
+    bones += [(joint, np.array(tip)) for joint, tip in skeleton.tips.items() if joint in shown]
     bones = [bone for bone in bones if np.linalg.norm(bone[1]) > 1e-3 * size] or [(0, np.array([0, 0.1 * size, 0]))]
     return np.array([joint for joint, _ in bones]), np.array([span for _, span in bones]), size

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from limbwise.motion import names
+from limbwise.motion.arrays import Floats
 from limbwise.motion.following import follow
 from limbwise.motion.kinematics import local_rotations, world_rotations
 from limbwise.motion.motion import Motion
@@ -40,17 +41,19 @@ class Rehung:
 def rehang(skeleton: Skeleton) -> Rehung | None:
     """None for a skeleton that is hung as a body is."""
     deformers = _deformers(skeleton)
-    kept = [joint for joint, name in enumerate(skeleton.names) if _DEFORMING.match(name)]
+    kept = {joint for joint, name in enumerate(skeleton.names) if _DEFORMING.match(name)}
     if len(kept) < 12:
-        kept = list(range(len(skeleton)))
+        kept = set(range(len(skeleton)))
     parents = {}
-    for joint in kept:
+    for joint in sorted(kept):
         above = (deformers[step] for step in _ancestors(skeleton, joint))
         parents[joint] = next((step for step in above if step != joint and step in kept), -1)
     parents |= dict.fromkeys(_loose_extremities(skeleton, parents), -1)
     _attach(skeleton, parents)
     hung_alike = all(parent in (skeleton.parents[joint], -1) for joint, parent in parents.items())
-    order = _below(parents, next(joint for joint, parent in parents.items() if parent < 0))
+    order = _below(_children(parents), -1)[1:]
+    if not order:  # the names make a ring of the deforming bones
+        return None
     if hung_alike and len(order) + len(_ancestors(skeleton, order[0])) == len(skeleton):
         return None
     above_each = (-1, *(order.index(parents[joint]) for joint in order[1:]))
@@ -82,10 +85,14 @@ def _ancestors(skeleton: Skeleton, joint: int) -> list[int]:
     return found
 
 
-def _below(parents: dict[int, int], top: int) -> list[int]:
+def _children(parents: dict[int, int]) -> dict[int, list[int]]:
     children: dict[int, list[int]] = {}
     for joint, parent in parents.items():
         children.setdefault(parent, []).append(joint)
+    return children
+
+
+def _below(children: dict[int, list[int]], top: int) -> list[int]:
     joints = [top]
     for joint in joints:
         joints += children.get(joint, ())
@@ -112,35 +119,44 @@ def _loose_extremities(skeleton: Skeleton, parents: dict[int, int]) -> list[int]
 
 
 def _attach(skeleton: Skeleton, parents: dict[int, int]) -> None:
-    """Hang every loose piece but the trunk from the nearest bone on its own side, the closest fits first."""
-    sides, places = _sides(skeleton), skeleton.rest_positions
-    pieces = {top: _below(parents, top) for top, parent in parents.items() if parent < 0}
+    """Hang every loose piece but the trunk from the nearest bone already joined to it, the closest fits first."""
+    sides, children = _sides(skeleton), _children(parents)
+    pieces = {top: _below(children, top) for top in children.get(-1, ())}
     if len(pieces) < 2:
         return
-    trunk = max(pieces, key=lambda top: sum(joint not in sides for joint in pieces[top]))
-    joined = pieces.pop(trunk)
-    midline = [joint for joint in joined if joint not in sides]
-    head = [joint for joint in midline if not _FACE.search(names.plain(skeleton.names[joint]))][-1:]
+    trunk = pieces.pop(max(pieces, key=lambda top: sum(joint not in sides for joint in pieces[top])))
+    faces = {joint for joint, name in enumerate(skeleton.names) if _FACE.search(names.plain(name))}
+    for top in faces & pieces.keys():
+        parents[top] = [trunk[0], *(joint for joint in trunk if joint not in sides and joint not in faces)][-1]
+        del pieces[top]
+    tops = list(pieces)
+    gaps = _gaps(skeleton, parents, tops)
+    joined, waiting = np.isin(np.arange(len(skeleton)), trunk), np.ones(len(tops), dtype=bool)
+    nearest = gaps[:, trunk].min(axis=1)
+    while waiting.any():
+        row = int(np.where(waiting, nearest, np.inf).argmin())
+        parents[tops[row]] = int(np.where(joined, gaps[row], np.inf).argmin())
+        joined[pieces[tops[row]]], waiting[row] = True, False
+        nearest = np.minimum(nearest, gaps[:, pieces[tops[row]]].min(axis=1))
+
+
+def _gaps(skeleton: Skeleton, parents: dict[int, int], tops: list[int]) -> Floats:
+    """[tops, joints]: metres to each joint's bone, and far more where it is on the other side or of the wrong kind."""
+    sides, places = _sides(skeleton), skeleton.rest_positions
+    size = np.ptp(places, axis=0).max() + 1e-6
     # A bone runs to its first child, and a last bone along its Y axis, as Blender lays them.
-    ends = places + 0.12 * np.ptp(places, axis=0).max() * world_rotations(skeleton.parents, skeleton.rest)[..., 1]
+    bones = 0.12 * size * world_rotations(skeleton.parents, skeleton.rest)[..., 1]
     for joint, parent in reversed(parents.items()):
         if parent >= 0 and sides.get(joint) == sides.get(parent):
-            ends[parent] = places[joint]
-    bones, gaps = ends - places, {}
+            bones[parent] = places[joint] - places[parent]
     signs = np.array([sides.get(joint, 0) for joint in range(len(skeleton))])
     helpers = [joint for joint in sides if names.HELPER.search(names.plain(skeleton.names[joint]))]
     limb_ends = (signs != 0) & ~np.isin(np.arange(len(skeleton)), [*parents.values(), *helpers])
-    for top in pieces:
+    gaps = np.empty((len(tops), len(skeleton)))
+    for row, top in enumerate(tops):
         share = np.clip(np.vecdot(places[top] - places, bones) / (np.vecdot(bones, bones) + 1e-12), 0, 1)
-        gaps[top] = np.linalg.norm(places + share[:, None] * bones - places[top], axis=1)
-        gaps[top][(signs != 0) & (signs != signs[top])] = np.inf
-        if _FACE.search(words := names.plain(skeleton.names[top])):
-            gaps[top][head] = -1
-        elif _EXTREMITY.search(words):
-            gaps[top][~limb_ends] += 1e6
-    while pieces:
-        top = min(pieces, key=lambda top: gaps[top][joined].min())
-        parents[top] = joined[int(gaps[top][joined].argmin())]
-        if not _FACE.search(names.plain(skeleton.names[top])):
-            joined += pieces[top]
-        del pieces[top]
+        wrong = (signs != 0) & (signs != signs[top])
+        if _EXTREMITY.search(names.plain(skeleton.names[top])):
+            wrong |= ~limb_ends
+        gaps[row] = np.linalg.norm(places + share[:, None] * bones - places[top], axis=1) + 10 * size * wrong
+    return gaps
