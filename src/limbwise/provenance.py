@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from limbwise.git import git
+from limbwise.model.clip_files import revision
 from limbwise.params import Params
 from limbwise.workspace import Workspace
 
@@ -52,18 +53,6 @@ def origin(workspace: Workspace, params: Params) -> dict[str, Any]:
         "commit": head,
         "params_committed": bool(head) and not edited,
         "experiment": experiment(),
-        "text_encoder": {"name": params.embed_text.encoder, "revision": _encoder_revision(params.embed_text.encoder)},
+        "text_encoder": {"name": params.embed_text.encoder, "revision": revision(params.embed_text)},
         "params": sections,
     }
-
-
-def _encoder_revision(encoder: str) -> str | None:
-    """The commit of its repository on Hugging Face that this machine has cached."""
-    import open_clip
-    from huggingface_hub import try_to_load_from_cache
-
-    from limbwise.model.clip import WEIGHTS
-
-    repository = open_clip.get_pretrained_cfg(*encoder.partition("/")[::2]).get("hf_hub", "").rstrip("/")
-    cached = try_to_load_from_cache(repository, WEIGHTS) if repository else None
-    return Path(cached).parent.name if isinstance(cached, str) else None

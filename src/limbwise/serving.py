@@ -69,17 +69,22 @@ class Row(BaseModel):
 def signature() -> ModelSignature:
     """Each option is a parameter, for all rows, and a column, for one."""
     # MLflow refuses whole numbers in a column of doubles, and gaps in a column of lists: `Row` checks those instead.
-    loose = {"seconds", "guidance", "fps", "then"}
-    columns = [ColSpec(AnyType() if name in loose else kind, name, required=False) for name, kind in OPTIONS.items()]
+    loose = dict.fromkeys(("seconds", "guidance", "fps", "then"), AnyType())  # type: ignore[no-untyped-call]
+    columns = [ColSpec(loose.get(name, kind), name, required=False) for name, kind in OPTIONS.items()]
     params = [ParamSpec(name, kind, None) for name, kind in OPTIONS.items() if name != "then"]
     points = Array(Array(Array(DataType.double)))
     always = {"prompt": DataType.string, "seed": DataType.long, "frames": DataType.long, "fps": DataType.double}
-    either = {"bvh": DataType.string, "joints": Array(DataType.string), "parents": Array(DataType.long)}
-    either |= {"positions": points, "rotations": Array(points), "note": DataType.string}
-    outputs = [ColSpec(kind, name, required=name in always) for name, kind in (always | either).items()]
+    arrays = {"joints": Array(DataType.string), "parents": Array(DataType.long)}
+    arrays |= {"positions": points, "rotations": Array(points)}
+    outputs = [
+        *(ColSpec(kind, name) for name, kind in always.items()),
+        ColSpec(DataType.string, "note"),
+        ColSpec(DataType.string, "bvh", required=False),
+        *(ColSpec(kind, name, required=False) for name, kind in arrays.items()),
+    ]
     return ModelSignature(
         Schema([ColSpec(DataType.string, "prompt"), *columns]),
-        Schema(outputs),
+        Schema([*outputs]),
         ParamSchema([*params, ParamSpec("then", DataType.string, [], (-1,))]),
     )
 
@@ -99,12 +104,13 @@ class ServedModel(PythonModel):
         try:
             rows = _rows(model_input.explode("prompt"), _given(params or {}))
             with self.busy:
-                table = pd.DataFrame(self._results(rows))
+                results = self._results(rows)
         except LimbwiseError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
-        return (
-            table.astype(object).where(table.notna(), None).astype(table.select_dtypes("number").dtypes)
-        )  # JSON has no NaN
+        table = pd.DataFrame(results)
+        if len({row.format for row in rows}) > 1:  # each format leaves gaps in the other's columns, and JSON has no NaN
+            table = table.astype(object).where(table.notna(), None)
+        return table
 
     def _results(self, rows: list[Row]) -> list[dict[str, Any]]:
         jobs = list(_jobs(rows))

@@ -1,14 +1,19 @@
 """Versions, promotion and REFs, in a real MLflow database. The library is too small for the gate."""
 
 import json
+import os
 import shutil
 import signal
 import socket
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -17,6 +22,7 @@ from limbwise.cli import cli
 from limbwise.errors import LimbwiseError
 from limbwise.git import git
 from limbwise.params.loading import load_params, preset_params
+from limbwise.privacy import SILENCE
 from limbwise.registry import moves, resolve
 from limbwise.registry.moves import History
 from limbwise.registry.store import Registry, digest
@@ -248,7 +254,37 @@ def test_rollback_repeats_holds_and_restores_the_motion_exactly(workspace):
     assert json.loads(models(workspace, "rollback", "--json").output)["champion"] == 1
 
 
-def test_of_those_who_saw_the_same_champion_only_one_moves_it(workspace):
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A team's MLflow server on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    shutil.copy(tmp_path / "copy/mlflow.db", tmp_path / "team.db")  # saves creating the tables
+    options = ["--backend-store-uri", "sqlite:///team.db", "--workers", "1", "--port", str(address[1])]
+    environment = os.environ | SILENCE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    process = psutil.Popen([sys.executable, "-m", "mlflow", "server", *options], cwd=tmp_path, env=environment)
+    try:
+        for _ in range(600):
+            with suppress(OSError), socket.create_connection(address):
+                break
+            time.sleep(0.5)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{address[1]}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield
+    finally:
+        for each in (family := [*process.children(recursive=True), process]):
+            each.terminate()
+        psutil.wait_procs(family, timeout=30)
+
+
+@pytest.mark.parametrize("team", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_of_those_who_saw_the_same_champion_only_one_moves_it(workspace, team, request):
+    if team:
+        request.getfixturevalue("server")
+        workspace.params.write_text("register: {name: shared}")
+        for weights in ("first", "second"):
+            train(workspace, weights)
+        assert weights_of("2", workspace) == "second"
     train(workspace, "third")
     registry = Registry.of(workspace)
     for _ in range(3):
@@ -302,3 +338,19 @@ def test_a_version_carries_its_card_and_lineage_and_no_password(workspace):
     assert "- `' <img src=x> '`" in card
     assert Registry.of(workspace).tracking.client.get_model_version(NAME, "3").description == card
     assert not [path for path in folder.iterdir() if b"secret" in path.read_bytes()]
+
+
+def test_mlflow_loads_the_champion_by_its_uri(workspace, monkeypatch):
+    assert Registry.of(workspace).aliases()["champion"] == 1  # which also follows the copy
+    import mlflow.pyfunc
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{workspace.root}/mlflow.db")
+    table = mlflow.pyfunc.load_model(f"models:/{NAME}@champion").predict({"prompt": "wave"}, {"seconds": 1, "fps": 10})
+    assert "Frames: 10\n" in table["bvh"][0]
+
+
+def test_a_promotion_leaves_dvc_nothing_to_do(copied):
+    assert models(Workspace(copied.root), "promote", 1).exit_code == 0
+    assert json.loads(copied.run("dvc", "status", "--json")) == {}
+    shutil.rmtree(copied.root / "mlruns")
+    assert list(json.loads(copied.run("dvc", "status", "--json"))) == ["register"]
