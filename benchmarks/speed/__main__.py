@@ -11,25 +11,18 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
 
 from joblib import cpu_count
 
+from benchmarks.speed import run_section
 from benchmarks.speed.inputs import Inputs
-from limbwise.model.allocator import keep_freed_memory
 from limbwise.privacy import silence_telemetry
 
 DEFAULT = ("machine", "python", "presets", "training", "commands", "formats", "serving", "stages")
 ON_REQUEST = ("precision", "library")
-
-
-def run_section(name: str, inputs: Inputs) -> None:
-    if name == "training":
-        keep_freed_memory()  # as a stage does
-    import_module(f"benchmarks.speed.{name}").run(inputs)
 
 
 def main() -> None:
