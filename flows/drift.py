@@ -19,14 +19,13 @@ def changes(before: Dataset, after: Dataset) -> dict[str, list[str]]:
     renamed = {take: gone[digest] for take, digest in new.items() if take not in old and digest in gone}
     was, now = _captions(before), _captions(after)
     kept = new.keys() & old.keys()
+    earlier = {take: take for take in kept} | renamed
     found = {
         "Added": new.keys() - old.keys() - renamed.keys(),
         "Removed or set aside": old.keys() - new.keys() - set(renamed.values()),
         "Renamed": set(renamed),
         "Changed motion": {take for take in kept if old[take] != new[take]},
-        "Changed captions": {
-            take for take in new if (name := renamed.get(take, take)) in old and was.get(name) != now.get(take)
-        },
+        "Changed captions": {take for take, name in earlier.items() if was.get(name) != now.get(take)},
     }
     return {kind: sorted(takes) for kind, takes in found.items() if takes}
 

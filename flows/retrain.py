@@ -1,6 +1,7 @@
 """The retraining flow: pull, `dvc repro`, push, and only then the gate."""
 
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import psutil
@@ -8,8 +9,9 @@ from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
 
 from limbwise.errors import LimbwiseError
 from limbwise.flows import summary, sync, unfinished
@@ -17,6 +19,7 @@ from limbwise.flows.faults import retrying
 from limbwise.flows.processes import identify
 from limbwise.flows.repository import BusyError, exclusive, reproduce
 from limbwise.params.loading import load_params
+from limbwise.privacy import without_credentials
 from limbwise.registry import find_workspace
 from limbwise.registry.decision import Decision
 from limbwise.registry.store import Registry
@@ -33,24 +36,27 @@ def retrain(synchronise: bool = False, retries: int = 3) -> State[Any]:
     # The current folder, and not a parameter: a schedule stored in a copied workspace must not name the old place.
     workspace = find_workspace()
     _claim_flow_run(workspace)
-    stages: list[str] = []
     try:
         with exclusive(workspace):
-            try:
-                decision = retrying(lambda: _attempt(workspace, synchronise, stages), retries)
-            except (LimbwiseError, OSError) as error:
-                state = Failed(name="Failed", message=str(error))
-                return _publish(state, stages, _details(workspace, None))
-            if decision.outcome == "champion" or decision.repeated:
-                standing = "the champion" if decision.outcome == "champion" else f"still {decision.outcome}"
-                message = f"There is no new model. Version {decision.version} is {standing}."
-                return _publish(Completed(name="Idle", message=message), stages)
-            state = Completed(name=decision.outcome.capitalize(), message=f"Version {decision.version}. {decision}")
-            return _publish(state, stages, _details(workspace, decision))
+            return _run(workspace, synchronise, retries)
     except BusyError as error:
-        return _publish(Cancelled(name="Busy", message=str(error)), stages)
-    except LimbwiseError as error:
-        return _publish(Failed(name="Failed", message=str(error)), stages)
+        return _publish(Cancelled(name="Busy", message=str(error)))
+    except Exception as error:
+        return _publish(_failed(error))
+
+
+def _run(workspace: Workspace, synchronise: bool, retries: int) -> State[Any]:
+    stages: list[str] = []
+    try:
+        decision = retrying(lambda: _attempt(workspace, synchronise, stages), retries)
+    except Exception as error:
+        return _publish(_failed(error), stages, summary.details(workspace, None))
+    if decision.outcome == "champion" or decision.repeated:
+        standing = "the champion" if decision.outcome == "champion" else f"still {decision.outcome}"
+        message = f"There is no new model. Version {decision.version} is {standing}."
+        return _publish(Completed(name="Idle", message=message), stages)
+    state: State[Any] = Completed(name=decision.outcome.capitalize(), message=f"Version {decision.version}. {decision}")
+    return _publish(state, stages, summary.details(workspace, decision))
 
 
 def _attempt(workspace: Workspace, synchronise: bool, stages: list[str]) -> Decision:
@@ -77,13 +83,15 @@ def _claim_flow_run(workspace: Workspace) -> None:
         client.update_flow_run(flow_run.id, tags=[*flow_run.tags, tag])
 
 
-def _details(workspace: Workspace, decision: Decision | None) -> str:
-    return summary.details(workspace, Registry.of(workspace), decision)
+def _failed(error: Exception) -> State[Any]:
+    if not isinstance(error, LimbwiseError | OSError):  # a fault of Limbwise's own, which Prefect would keep quiet
+        traceback.print_exception(error)
+    return Failed(message=without_credentials(str(error) or type(error).__name__))
 
 
-def _publish(state: State[Any], stages: list[str], details: str = "") -> State[Any]:
-    """A run with nothing to add gets no key, so that idle ticks do not bury the others in the list of artifacts."""
-    page = f"{summary.headline(str(state.name), str(state.message), stages)}\n\n{details}".strip()
-    create_markdown_artifact(page, key="retrain" if details else None, description=str(state.name))
+def _publish(state: State[Any], stages: Sequence[str] = (), details: str = "") -> State[Any]:
     print(f"{state.name}: {state.message}", flush=True)
+    page = f"{summary.headline(str(state.name), str(state.message), stages)}\n\n{details}".strip()
+    key = None if state.name in ("Idle", "Busy") else "retrain"  # so that idle ticks do not bury the others
+    create_markdown_artifact(page, key, description=state.name)
     return state

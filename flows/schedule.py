@@ -22,8 +22,8 @@ from limbwise.registry.tracking import Tracking
 from limbwise.workspace import Workspace
 
 if TYPE_CHECKING:
+    from prefect.client.schemas.objects import State
     from prefect.deployments.runner import RunnerDeployment
-    from prefect.states import State
 
 
 @dataclass(frozen=True)

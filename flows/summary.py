@@ -8,6 +8,7 @@ from pathlib import Path
 
 from limbwise.errors import LimbwiseError
 from limbwise.flows import drift
+from limbwise.flows.faults import explaining
 from limbwise.flows.recording import LIBRARY
 from limbwise.registry import CHAMPION
 from limbwise.registry.decision import Decision
@@ -24,10 +25,11 @@ def headline(outcome: str, message: str, stages: Sequence[str]) -> str:
     return "\n\n".join([*parts, f"Stages that ran: {plain(', '.join(stages))}." if stages else ""]).strip()
 
 
-def details(workspace: Workspace, registry: Registry, decision: Decision | None) -> str:
+def details(workspace: Workspace, decision: Decision | None) -> str:
     """Without a decision the run has failed, and only the data can be described."""
     try:
-        parts = list(_data(workspace, registry, decision))
+        with explaining():
+            parts = list(_data(workspace, Registry.of(workspace), decision))
     except LimbwiseError as error:
         parts = ["## Data", f"It cannot be compared. {plain(str(error))}"]
     if decision:

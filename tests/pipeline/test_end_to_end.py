@@ -2,15 +2,13 @@
 
 import json
 import shutil
-import signal
 from dataclasses import replace
 
+import httpx
 import psutil
 import pytest
 
 import limbwise
-from limbwise.registry.store import Registry
-from limbwise.workspace import Workspace
 
 STAGES = [
     "starter",
@@ -27,17 +25,13 @@ STAGES = [
 ]
 
 
-def registry(user):
-    return Registry.of(Workspace(user.root))
-
-
 def aliases(user):
-    return {version.number: version.aliases for version in registry(user).versions()}
+    return {version.number: version.aliases for version in user.registry().versions()}
 
 
 def recorded(user):
     """Each pipeline run in MLflow, oldest first, with its children by name."""
-    tracking = registry(user).tracking
+    tracking = user.registry().tracking
     runs = tracking.client.search_runs([tracking.experiment()], order_by=["start_time"])
     parents = {run.info.run_id: (run, {}) for run in runs if "mlflow.parentRunId" not in run.data.tags}
     for run in runs:
@@ -47,7 +41,7 @@ def recorded(user):
 
 
 def test_a_run_leaves_nothing_to_do(smoke):
-    assert sorted(smoke.ran(smoke.first_output)) == sorted(["locate", "fingerprint", *STAGES])
+    assert sorted(smoke.ran(smoke.first_output)) == sorted(["locate", "fingerprint", "parent", *STAGES])
     assert "Traceback" not in smoke.first_output
     assert json.loads(smoke.run("dvc", "status", "--json")) == {}
     assert smoke.ran(smoke.run("dvc", "repro")) == []
@@ -62,7 +56,7 @@ def test_prefect_has_a_flow_run_for_each_stage(smoke):
 
 def test_mlflow_has_one_run_with_a_child_for_each_stage(smoke):
     [(parent, children)] = recorded(smoke)
-    client = registry(smoke).tracking.client
+    client = smoke.registry().tracking.client
     assert sorted(children) == sorted(STAGES)
     assert {run.info.status for run in (parent, *children.values())} == {"FINISHED"}
     assert parent.data.tags["mlflow.source.git.commit"] == smoke.run("git", "rev-parse", "HEAD~").strip()
@@ -131,7 +125,7 @@ def test_a_second_clone_registers_without_training(smoke, tmp_path):
     clone = replace(smoke, root=tmp_path.resolve() / "clone")
     smoke.run("git", "clone", "--quiet", ".", clone.root)
     shutil.copytree(smoke.root / ".dvc/cache", clone.root / ".dvc/cache")  # as `dvc pull` would fetch it
-    assert clone.ran(clone.run("dvc", "repro")) == ["locate", "fingerprint", "register"]
+    assert clone.ran(clone.run("dvc", "repro")) == ["locate", "fingerprint", "parent", "register"]
     assert aliases(clone) == {1: ("challenger", "champion")}
     assert clone.run("git", "status", "--porcelain").split() == ["M", "dvc.lock"]  # the hash of its own registry
 
@@ -159,17 +153,82 @@ def test_bad_data_stops_at_validation_and_leaves_the_champion(copied, tmp_path):
     assert aliases(copied) == {1: ("challenger", "champion")}
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_killing_dvc_ends_the_stage_and_closes_its_records(copied):
-    copied.set("train_vqvae", steps=1_000_000)
+    copied.set("train_vqvae", steps=1_000_000, max_epochs=None)
     with copied.start("dvc", "repro") as dvc:
         assert any("/1000000" in line for line in dvc.stdout)  # the progress bar
-        dvc.kill()
-        _, left = psutil.wait_procs(copied.processes(), timeout=60)
-    left = [process for process in left if process in copied.processes()]  # not those that only wait to be reaped
-    for process in left:
-        process.kill()
-    assert left == []
+        try:
+            assert "is at work here" in copied.run("limbwise", "retrain", status=4)
+        finally:
+            dvc.kill()
+        copied.until(lambda: not copied.processes(), patience=120)
     parent, children = recorded(copied)[-1]
     assert (parent.info.status, children["train_vqvae"].info.status) == ("KILLED", "KILLED")
-    assert copied.flow_runs()[-1] == ("train_vqvae", "CRASHED")
+    assert copied.flow_runs()[-2:] == [("train_vqvae", "CRASHED"), ("retrain", "CANCELLED")]
+
+
+@pytest.mark.slow
+def test_after_a_power_cut_the_next_run_closes_the_records_and_finds_no_lock(copied):
+    copied.set("train_vqvae", steps=1_000_000, max_epochs=None)
+    with copied.start("limbwise", "retrain") as retrain:
+        assert any("/1000000" in line for line in retrain.stdout)
+        family = [root := psutil.Process(retrain.pid), *root.children(recursive=True)]
+        try:
+            assert "limbwise retrain" in copied.run("dvc", "repro", status=255)  # it names what is in its way
+            copied.run("limbwise", "retrain", status=4)
+        finally:
+            for act in (psutil.Process.suspend, psutil.Process.kill):  # so that none sees another go
+                for process in family:
+                    act(process)
+    assert recorded(copied)[-1][0].info.status == "RUNNING"
+
+    copied.run("git", "restore", "params.yaml")
+    assert "train_vqvae" not in copied.ran(copied.run("limbwise", "retrain"))
+    assert [parent.info.status for parent, _ in recorded(copied)][:2] == ["FINISHED", "KILLED"]
+    assert recorded(copied)[1][1]["train_vqvae"].info.status == "KILLED"
+    assert copied.flow_runs()[len(STAGES) :][:3] == [
+        ("retrain", "CRASHED"),
+        ("train_vqvae", "CRASHED"),
+        ("retrain", "CANCELLED"),
+    ]
+    assert "RUNNING" not in {state for _, state in copied.flow_runs()}
+    assert copied.processes() == []
+
+
+def test_with_nothing_changed_retraining_does_nothing(copied, tmp_path):
+    output = copied.run("limbwise", "retrain", "--json", "--workspace", copied.root, cwd=tmp_path)
+    assert json.loads(output.splitlines()[-1])["outcome"] == "idle"
+    assert copied.ran(output) == []
+    assert len(recorded(copied)) == 1
+    assert copied.run("git", "status", "--porcelain") == ""
+    assert copied.prefect("SELECT description FROM artifact") == [("Idle",)]
+
+
+@pytest.mark.slow
+def test_a_moved_workspace_shows_its_dashboards_and_leaves_its_old_place_alone(copied, tmp_path):
+    assert aliases(copied)  # MLflow has now seen it in its old place
+    moved = replace(copied, root=copied.root.rename(tmp_path.resolve() / "moved 100%25"))
+    with moved.serving(log := tmp_path / "ui.log", "limbwise", "ui", "--no-browser", "--json") as ui:
+        moved.until(lambda: ui.poll() is not None or log.read_text().endswith("}\n"))
+        addresses = json.loads(log.read_text())
+        mlflow, prefect = addresses["MLflow"].partition("/#")[0], addresses["Prefect"]
+        listening = [each for process in moved.processes() for each in process.net_connections() if not each.raddr]
+        assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+        with httpx.Client(trust_env=False, follow_redirects=True, timeout=120) as web:
+            for page in (mlflow, f"{prefect}/v2/"):
+                assert "<script" in web.get(page).text
+            report = web.get(f"{mlflow}/model-versions/get-artifact?name=smoke&version=1&path=tokeniser.json")
+            assert report.content == (moved.root / "data/model/tokeniser.json").read_bytes()
+            assert web.post(f"{prefect}/api/flow_runs/count", json={}).json() == len(STAGES)
+            foreign = web.get(f"{prefect}/api/health", headers={"Origin": "https://example.com"})
+            assert "access-control-allow-origin" not in foreign.headers
+            assert web.get(f"{prefect}/api/health", headers={"Host": "example.com"}).status_code == 400
+        ui.terminate()
+        assert ui.wait(120) == 0
+        assert moved.processes() == []
+    assert json.loads(moved.run("dvc", "status", "--json")) == {}
+
+    moved.set("train_generator", learning_rate=2e-4)
+    assert "Promoted: Version 2" in moved.run("limbwise", "retrain")
+    assert "version 1" in moved.run("limbwise", "generate", "a wave", "--model", "1", "-o", tmp_path / "wave.bvh")
+    assert not copied.root.exists()

@@ -87,7 +87,7 @@ def test_init_refuses_before_it_writes(tmp_path, monkeypatch, arguments, words):
     monkeypatch.chdir(tmp_path)
     Path("empty").mkdir()
     Path("closed").mkdir()
-    Path("closed/walk.fbx").touch()
+    Path("closed/walk.c3d").touch()
     result = init("new", *arguments)
     assert result.exit_code == 1
     assert words in result.output
