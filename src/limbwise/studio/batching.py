@@ -9,7 +9,8 @@ from itertools import islice
 from threading import Condition
 from typing import NamedTuple
 
-from limbwise.api import BATCH, Model
+from limbwise.api import Model
+from limbwise.composer import BATCH
 from limbwise.motion.motion import Motion
 from limbwise.repertoire import UnfamiliarPromptWarning
 from limbwise.request import Request
