@@ -74,8 +74,12 @@ class Generator(nn.Module):
         if not packs(device, torch.float32):
             return
         dtype = torch.bfloat16 if self.large and packs(device, torch.bfloat16) else torch.float32
-        for block in [module for module in self.modules() if isinstance(module, Block)]:
-            block.pack(dtype, cross=block in self.local)
+        # A decoding step has few rows and waits for its weights to be read, so there they are smaller still.
+        aligned = self.config.width % 32 == self.config.feed_forward % 32 == 0
+        stepping = torch.int8 if dtype == torch.bfloat16 and aligned and packs(device, torch.int8) else dtype
+        for name, block in list(self.named_modules()):
+            if isinstance(block, Block):
+                block.pack(dtype if name.startswith("adapter") else stepping, cross=name.startswith("local"))
         if self.residual is not None:
             pack(self.residual.stack, dtype)
         pack(self, torch.float32)  # what reads the inputs and gives the logits is small, and keeps its precision

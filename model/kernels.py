@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.backends import kleidiai
 from torch.overrides import TorchFunctionMode
 
 from limbwise.model.hardware import uses_bfloat16
@@ -21,18 +22,15 @@ class Unfilled(TorchFunctionMode):
         return kwargs["tensor"] if func is nn.init.kaiming_uniform_ else func(*args, **kwargs or {})
 
 
-class Packed(nn.Module):
-    """Frozen `Linear` layers side by side, with their weights in the order in which oneDNN's kernel reads them.
+class _Floats(nn.Module):
+    """Weights in the order in which oneDNN's kernel reads them.
 
     `Linear` puts them in that order on every call, which for a few rows takes longer than the product.
     """
 
-    def __init__(self, *layers: nn.Module, dtype: torch.dtype) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
         super().__init__()
-        weight, self.bias = (
-            torch.cat([layer.get_parameter(name).detach().to(dtype) for layer in layers]) for name in ("weight", "bias")
-        )
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
+        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), None), bias.to(dtype)
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.bias.dtype).contiguous()
@@ -42,32 +40,64 @@ class Packed(nn.Module):
         return torch.ops.mkldnn._linear_pointwise.default(x, self.packed, self.bias, "none", [], "")  # type: ignore[no-any-return]
 
 
+class _Bytes(nn.Module):
+    """8-bit weights, for KleidiAI's kernel, which rounds each row of its input to 8 bits on that row's own scale.
+
+    That kernel reads 4-bit weights, which are too coarse; so each output is the sum of two, for a byte's two halves.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.outputs, self.inputs = weight.shape
+        step = weight.abs().amax(1).clamp_min(1e-12) / 119
+        levels = (weight / step[:, None]).add_(136.5).to(torch.uint8)  # each half is stored with 8 added: 16 * 8 + 8
+        even, odd = levels[:, ::2].contiguous(), levels[:, 1::2].contiguous()  # they share a stored byte
+        halves = torch.cat([odd & 240 | even >> 4, odd << 4 | even & 15])
+        self.sizes = self.inputs, self.inputs, 2 * self.outputs
+        self.packed = torch._dyn_quant_pack_4bit_weight(
+            halves, torch.cat([16 * step, step]), torch.cat([bias, torch.zeros_like(bias)]), *self.sizes
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, self.inputs).float().contiguous()
+        high, low = torch._dyn_quant_matmul_4bit(rows, self.packed, *self.sizes).view(*x.shape[:-1], -1).chunk(2, -1)
+        return high + low
+
+
+def packed(*layers: nn.Module, dtype: torch.dtype) -> nn.Module:
+    """`Linear` layers side by side, frozen, multiplying in float32, bfloat16 or int8."""
+    weight, bias = (torch.cat([layer.get_parameter(name).detach() for layer in layers]) for name in ("weight", "bias"))
+    return _Bytes(weight, bias) if dtype == torch.int8 else _Floats(weight, bias, dtype)
+
+
 def pack(network: nn.Module, dtype: torch.dtype) -> None:
-    """Make each `Linear` within `network` a `Packed`, for good."""
+    """Make each `Linear` within `network` a `packed` one, for good."""
     for name, child in network.named_children():
         if isinstance(child, nn.Linear):
-            network.add_module(name, Packed(child, dtype=dtype))
+            network.add_module(name, packed(child, dtype=dtype))
         else:
             pack(child, dtype)
 
 
 @cache
 def packs(device: torch.device, dtype: torch.dtype) -> bool:
-    """Whether `Packed` is fast here, and gives a row the same bits whatever rows go with it.
+    """Whether a `packed` layer is fast here, and gives a row the same bits whatever rows go with it.
 
-    Without that, rounding to bfloat16 would magnify a last bit until a batch changed which index is drawn. It is known
-    only of Arm's kernels, and is tried on sums that cancel, of which nothing is left but the order of adding.
+    Without that, rounding to fewer bits would magnify a last bit until a batch changed which index is drawn. It is
+    known only of Arm's kernels, and is tried on sums that cancel, of which nothing is left but the order of adding.
     """
     if device.type != "cpu" or not torch.backends.mkldnn.is_acl_available():
         return False
     if dtype == torch.bfloat16 and not uses_bfloat16(device):
         return False
+    if dtype == torch.int8 and not (kleidiai.is_available() and torch.cpu.get_capabilities().get("i8mm")):
+        return False
     weight, rows = torch.randn(2, 80, 2048, generator=torch.Generator().manual_seed(0))
-    weight, rows = torch.cat([weight, -weight.flip(1)], 1), torch.cat([rows, rows.flip(1)], 1)
-    layer = nn.ParameterDict({"weight": weight, "bias": torch.zeros(len(weight))})
-    packed = Packed(layer, dtype=dtype)
-    together = packed(rows)
-    return all(torch.equal(packed(rows[:count]), together[:count]) for count in (1, 2, 5, 32))
+    weight = torch.cat([torch.cat([weight, -weight.flip(1)], 1), weight.repeat(1, 2)])  # and on plain sums
+    rows = torch.cat([rows, rows.flip(1)], 1)
+    layer = packed(nn.ParameterDict({"weight": weight, "bias": weight[:, 0] * 1e-6}), dtype=dtype)
+    together = layer(rows)
+    return all(torch.equal(layer(rows[:count]), together[:count]) for count in (1, 2, 5, 32))
 
 
 class _Rectify(torch.autograd.Function):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from limbwise.model.kernels import Packed, ReLU, pack, relu
+from limbwise.model.kernels import ReLU, pack, packed, relu
 
 
 @dataclass
@@ -63,14 +63,14 @@ class Block(nn.Module):
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, feed_forward), activation(), nn.Linear(feed_forward, width)
         )
-        self.together: Packed | None = None
+        self.together: nn.Module | None = None
         """Queries, keys and values in one product."""
         self.uncached_dtype = torch.float32
 
     def pack(self, dtype: torch.dtype, *, cross: bool = False) -> None:
         """Freeze it for speed, and so that a row's result is the same to the last bit in any batch."""
         if not cross:
-            self.together = Packed(self.query, self.key_value, dtype=dtype)
+            self.together = packed(self.query, self.key_value, dtype=dtype)
             del self.query, self.key_value
         pack(self, dtype)
         self.uncached_dtype = torch.float64  # padding changes the order of a sum, and so a float32's last bit

@@ -26,7 +26,7 @@ class Choice:
     """The first of the new indices, where they are given."""
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple[Tensor, Tensor]:
     """Indices [batch, longest] and each row's length, for standardised text. Every row gets at least one index."""
     config, device = generator.config, text.words.device
@@ -77,7 +77,7 @@ def sample(generator: Generator, text: Text, choices: Sequence[Choice]) -> tuple
     return indices[:, : int(lengths.max())], lengths
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def sample_vectors(generator: Generator, text: Text, choices: Sequence[Choice]) -> list[Tensor]:
     """What the tokeniser decodes, [tokens, code width] for each row: the entries of `sample`, and their residual."""
     indices, lengths = sample(generator, text, choices)

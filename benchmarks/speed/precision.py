@@ -1,4 +1,4 @@
-"""What bfloat16 changes in a model's motions, beside float32 throughout. It is forced on for a small generator."""
+"""What fewer bits change in motions, beside float32 throughout. A small generator is also run as a large one is."""
 
 import warnings
 from dataclasses import replace
@@ -23,7 +23,7 @@ def variants(inputs: Inputs) -> dict[str, limbwise.Model]:
     exact.encoder = TextEncoder(default.text, default.device, exact=True)
     lowered.generator.large = True
     lowered.generator.freeze()
-    return {"float32": exact, "The default": default, "bfloat16 in the generator too": lowered}
+    return {"float32": exact, "The default": default, "As for a large generator": lowered}
 
 
 def _share_near(motions: list[limbwise.Motion], others: list[limbwise.Motion], within: float) -> str:

@@ -3,22 +3,26 @@
 from collections.abc import Iterator
 from functools import partial
 
+import torch
+
 import limbwise
 from benchmarks.speed.baseline import Baseline
 from benchmarks.speed.inputs import Inputs, some
 from benchmarks.speed.machine import limits
 from benchmarks.speed.measure import Cost, duration, row, table, timed, times
 from limbwise.model.generator import Generator
+from limbwise.model.kernels import packs
 
 PRESETS = ("cpu", "gpu", "paper")
 FRAMES = 196
+CPU = torch.device("cpu")
 
 
 def generation(model: limbwise.Model, prompts: Iterator[str], count: int) -> Cost:
     """Each call gets prompts that the model has not seen."""
 
     def work() -> None:
-        assert all(len(motion) == FRAMES for motion in model.generate(some(prompts, count), seed=0))
+        assert all(len(motion) == FRAMES for motion in model.generate(some(prompts, count), seed=0, fps=20))
 
     return timed(work, 5 if count == 1 else 2)
 
@@ -30,8 +34,12 @@ def _least_seconds(generator: Generator, count: int) -> float:
     weights = config.width * (blocks * (4 * config.width + 2 * config.feed_forward))
     weights -= 2 * config.local_layers * config.width**2  # the words' keys and values are made once
     rows = count * (1 if config.guidance == 1 else 2)
-    size = 2 if machine.bfloat16 else 4
-    return config.max_tokens * weights * max(size / machine.reading, 2 * rows / machine.fastest)
+    size = 1 if packs(CPU, torch.int8) else 2 if packs(CPU, torch.bfloat16) else 4
+    return (
+        config.max_tokens
+        * weights
+        * max(size / machine.reading, 2 * rows / (machine.fastest if size < 4 else machine.float32))
+    )
 
 
 def run(inputs: Inputs) -> None:

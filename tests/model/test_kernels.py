@@ -5,7 +5,7 @@ import torch
 
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.generator import Generator
-from limbwise.model.kernels import packs, relu
+from limbwise.model.kernels import packed, packs, relu
 from limbwise.model.layers import length_mask
 from limbwise.model.sampling import Choice, sample_vectors
 from limbwise.model.text import Text
@@ -36,7 +36,7 @@ def test_a_frozen_generator_gives_the_same_logits_with_and_without_a_cache(gener
 
 
 @pytest.mark.skipif(not packs(CPU, torch.bfloat16), reason="this processor generates in float32")
-def test_in_bfloat16_a_rows_motion_is_the_same_to_the_last_bit_in_any_batch():
+def test_with_fewer_bits_a_rows_motion_is_the_same_to_the_last_bit_in_any_batch():
     generator = Generator(GeneratorConfig(width=256, feed_forward=512, max_tokens=12), torch.randn(2, 512, 48), 64)
     generator.large = True
     generator.freeze()
@@ -61,3 +61,15 @@ def test_leaving_the_padding_out_changes_no_logit_and_no_gradient(generator, tex
     (plain, gradients), (short, others) = results
     torch.testing.assert_close((short[read], others), (plain[read], gradients))
     assert not torch.allclose(short[~read], plain[~read])
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.006), (torch.int8, 0.015)])
+def test_packed_layers_are_the_layers_side_by_side(dtype, error):
+    if not packs(CPU, dtype):
+        pytest.skip("this processor has no such kernel")
+    layers, x = [torch.nn.Linear(96, outputs).requires_grad_(False) for outputs in (7, 33)], torch.randn(3, 5, 96)
+    layers[0].weight[0], layers[0].weight[1] = 0, 1000 * layers[0].weight[1]  # each output has its own scale
+    expected = torch.cat([layer(x) for layer in layers], -1)
+    apart = (packed(*layers, dtype=dtype)(x) - expected).norm(dim=(0, 1)) / expected.norm(dim=(0, 1))
+    assert apart.mean() < error
+    assert apart.max() < 2 * error
