@@ -72,7 +72,8 @@ def eased(before: Motion, after: Motion) -> Motion:
 def fading(frames: int, span: float) -> Floats:
     """[frames]: from 1 to 0 over `span` frames, or sooner if the motion ends, with a level start and end."""
     progress = np.minimum(np.arange(frames) / max(min(span, frames - 1), 1), 1)
-    return 1 - progress**2 * (3 - 2 * progress)
+    left: Floats = 1 - progress**2 * (3 - 2 * progress)
+    return left
 
 
 def _next(values: Floats) -> Floats:
