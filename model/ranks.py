@@ -19,7 +19,7 @@ def joined(device: torch.device, meeting: Path | None = None) -> Iterator[None]:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     backend = "nccl" if device.type == "cuda" else "gloo"
     own, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    store = distributed.FileStore(str(meeting), size) if meeting else None
+    store = distributed.FileStore(str(meeting), size) if meeting else None  # type: ignore[attr-defined]
     distributed.init_process_group(backend, store=store, rank=own, world_size=size)
     yield
     distributed.barrier()  # none leaves while another may still be reading from it

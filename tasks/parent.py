@@ -55,8 +55,8 @@ def _fetch(ref: str, workspace: Workspace, params: Params) -> list[Path]:
 
 
 def _folder(ref: str, workspace: Workspace) -> Found:
-    folder = registry.resolve(str(workspace.root / Path(ref).expanduser())).folder.resolve()
-    if folder in (workspace.model.resolve(), workspace.parent.resolve()):
+    folder = registry.resolve(str(workspace.root / Path(ref).expanduser())).folder  # maybe a link, which can move
+    if folder.resolve() in (workspace.model.resolve(), workspace.parent.resolve()):
         reason = f"`parent.model` is {ref}, which the pipeline replaces. Name a version, or a copy of the folder."
         raise LimbwiseError(reason, workspace.params)
     files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors"))

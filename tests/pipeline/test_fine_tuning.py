@@ -66,6 +66,16 @@ def test_a_parent_of_short_motions_and_no_lineage_learns_longer_ones_on_its_own_
     assert not Lineage.read(model).complete
 
 
+def test_what_dvc_watches_changes_when_a_link_to_the_parent_moves(copied, smoke, tmp_path):
+    (current := tmp_path / "current").symlink_to(smoke.root / "data/model")
+    copied.set("parent", model=str(current))
+    watched = run(copied, parent).state / "parent/generator.safetensors"
+    assert watched.is_file()
+    current.unlink()
+    current.symlink_to(smoke.root / "data/tokeniser")
+    assert not watched.is_file()
+
+
 def test_a_parent_that_cannot_fit_is_refused_with_the_mend(copied, smoke):
     workspace, codec = Workspace(copied.root), Dataset(smoke.root / "data/normalised").codec
 
