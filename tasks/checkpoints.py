@@ -16,7 +16,7 @@ from limbwise.workspace import Workspace
 
 def checkpoint_for(stage: str, workspace: Workspace, params: Params, *inputs: Path) -> Checkpoint:
     """Named after the stage's settings, its code and the folders that it reads, so that no other training finds it."""
-    described = [asdict(getattr(params, stage)), code_of(stage), torch.__version__]
+    described = [asdict(getattr(params, stage)), params.parent.model is None, code_of(stage), torch.__version__]
     key = hashlib.sha256(json.dumps(described).encode())
     for path in sorted(path for folder in inputs for path in folder.rglob("*") if path.is_file()):
         with path.open("rb") as file:

@@ -67,7 +67,8 @@ def test_the_tokeniser_learns_synthetic_takes_with_every_loss_on():
     motions = [take.motion for take in islice(takes(0), 4)]
     codec = RotationCodec(Rig.detect(motions), 20)
     features = [codec.encode(normalise_take(motion, codec.rig, 20)) for motion in motions]
-    config = TokeniserConfig(steps=100, batch=8, window=16, width=32, codes=32, planted_weight=1, precision="float32")
+    sizes = {"window": 16, "width": 32, "codes": 32, "codebook_decay": 0.9}
+    config = TokeniserConfig(steps=100, batch=8, learning_rate=0.02, planted_weight=1, precision="float32", **sizes)
     tokeniser = Tokeniser(config, codec.layout.points, segment_points(codec))
     tokeniser.mean.copy_(torch.from_numpy(np.concatenate(features).mean(0)))
     tokeniser.scale.copy_(torch.from_numpy(np.concatenate(features).std(0) + 0.01))

@@ -10,7 +10,7 @@ from limbwise import fingerprints
 from limbwise.errors import LimbwiseError
 from limbwise.lineage import Lineage
 from limbwise.params import Params
-from limbwise.params.training import ComputeParams
+from limbwise.params.training import ComputeParams, ParentParams
 from limbwise.tasks.checkpoints import checkpoint_for
 from limbwise.workspace import Workspace
 
@@ -37,6 +37,7 @@ def test_a_checkpoint_belongs_to_its_settings_data_and_code(tmp_path, monkeypatc
     append(package / "formats/bvh.py")
     assert path(Params(compute=ComputeParams(processes=2, checkpoint_seconds=1))) == first
     assert path(with_seed(1)) != first
+    assert path(Params(parent=ParentParams(model=1))) != first
     append(package / "model/quantiser.py")
     second = path()
     append(data)
