@@ -4,7 +4,7 @@ Usage: python benchmarks/gate.py WORKSPACE EQUAL [--worse MODEL]... [--trials 10
 
 WORKSPACE has been through `dvc repro`, and is not written to. EQUAL is a model folder trained on the same library with
 other seeds; each is gated against the other. Each trial has its own `gate.seed`, so its own captions and motions, but
-all share the validation takes. Worse models are made from EQUAL, and `--worse` adds others.
+all share the validation takes. A worse model is made from EQUAL's motions, and `--worse` adds others.
 """
 
 import argparse
@@ -22,16 +22,12 @@ from limbwise.tasks.judging import held_out, trial_of
 from limbwise.workspace import Workspace
 
 
-class Confused:
-    """A model that does something else for a share of the prompts."""
-
-    def __init__(self, model, share):
-        self.model, self.share, self.finish, self.text = model, share, model.finish, model.text
-
-    def sample(self, prompts, seeds, bank):
-        rng = np.random.default_rng(seeds[0])
-        wrong = {prompt: str(rng.choice(prompts)) for prompt in dict.fromkeys(prompts) if rng.random() < self.share}
-        return self.model.sample([wrong.get(prompt, prompt) for prompt in prompts], seeds, bank=bank)
+def confused(trial, sheet, share):
+    """The scores of a model that, for a share of the prompts, makes what it made for another."""
+    rng, prompts = np.random.default_rng(trial.seed), np.array(trial.pairs.prompts)[trial.rows]
+    wrong = np.isin(prompts, [prompt for prompt in np.unique(prompts) if rng.random() < share])
+    rows = np.where(wrong, rng.permutation(len(prompts)), np.arange(len(prompts)))
+    return trial.sheet(sheet.points[rows], sheet.slides[rows])
 
 
 def main():
@@ -44,8 +40,6 @@ def main():
     workspace = Workspace(arguments.workspace.resolve())
     folders = [workspace.model, arguments.equal, *arguments.worse]
     own, equal, *worse = [limbwise.load(folder) for folder in folders]
-    others = {"equal": equal, "a quarter of prompts confused": Confused(equal, 0.25)}
-    others |= dict(zip(map(str, arguments.worse), worse, strict=True))
 
     verdicts, losses, seconds = {}, {}, []
     for seed in range(arguments.trials):
@@ -55,12 +49,14 @@ def main():
         gate.checks(first, settings)
         seconds.append(time.perf_counter() - began)
         cases = {
-            name: first if model is equal else replace(first, challenger=trial.score(model))
-            for name, model in others.items()
+            "equal": first,
+            "equal, the other way round": replace(
+                first, challenger=first.rivals["the champion"], rivals={"the champion": first.challenger}
+            ),
+            "a quarter of prompts confused": replace(first, challenger=confused(trial, first.challenger, 0.25)),
         }
-        cases["equal, the other way round"] = replace(
-            first, challenger=first.rivals["the champion"], rivals={"the champion": first.challenger}
-        )
+        for folder, model in zip(arguments.worse, worse, strict=True):
+            cases[str(folder)] = replace(first, challenger=trial.score(model))
         for name, evidence in cases.items():
             found = gate.checks(evidence, settings)
             verdicts.setdefault(name, Counter())[gate.verdict(found)] += 1

@@ -44,7 +44,7 @@ class Trial:
 
     def evidence(self, challenger: Model, rivals: Mapping[str, Model]) -> Evidence:
         owners = self.pairs.owners[self.rows]
-        real = self._sheet(self._real[owners], self._slides(self.pairs.features)[owners])
+        real = self.sheet(self._real[owners], self._slides(self.pairs.features)[owners])
         members = [
             Member(clip.take, fingerprint(features, self.codec), group=clip.take)
             for clip, features in zip(self.pairs.clips, self.pairs.features, strict=True)
@@ -61,13 +61,13 @@ class Trial:
             nothing = np.full(len(raw), np.nan)
             return Sheet(nothing, nothing[:, None], nothing)
         features = [self.codec.encode(model.finish(each).resample(self.codec.fps)) for each in raw]
-        return self._sheet(self.matcher.embed_motions(features), self._slides(features))
+        return self.sheet(self.matcher.embed_motions(features), self._slides(features))
 
     @cached_property
     def _real(self) -> NDArray[Any]:
         return self.matcher.embed_motions(self.pairs.features)
 
-    def _sheet(self, points: Floats, slides: Floats) -> Sheet:
+    def sheet(self, points: Floats, slides: Floats) -> Sheet:
         # The rivals are real clips, not the model's other motions: the same for every model, and no row's score
         # depends on what was generated for another.
         texts = self.matcher.embed_texts(self.bank, self.pairs.captions)[self.rows]
