@@ -30,7 +30,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-@flow(name="retrain", persist_result=False)
+@flow(name="retrain", persist_result=False, result_serializer="json")
 def retrain(synchronise: bool = False, retries: int = 3) -> State[Any]:
     """Train on whatever has changed, and promote the new version if it passes the gate."""
     # The current folder, and not a parameter: a schedule stored in a copied workspace must not name the old place.
@@ -86,7 +86,7 @@ def _claim_flow_run(workspace: Workspace) -> None:
 def _failed(error: Exception) -> State[Any]:
     if not isinstance(error, LimbwiseError | OSError):  # a fault of Limbwise's own, which Prefect would keep quiet
         traceback.print_exception(error)
-    return Failed(message=without_credentials(str(error) or type(error).__name__))
+    return Failed(name="Failed", message=without_credentials(str(error) or type(error).__name__))
 
 
 def _publish(state: State[Any], stages: Sequence[str] = (), details: str = "") -> State[Any]:

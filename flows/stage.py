@@ -91,7 +91,8 @@ def _run_flow(name: str, workspace: Workspace, params: Params, session: Session)
 
     outcomes: list[Outcome] = []
 
-    @flow(name=name, flow_run_name=f"{name}-{session.owner}", persist_result=False)
+    # Prefect stores a failed flow's exception whatever `persist_result` says, and by default as a pickle.
+    @flow(name=name, flow_run_name=f"{name}-{session.owner}", persist_result=False, result_serializer="json")
     def run() -> None:
         library = workspace.root / params.normalise.library
         before = _listing(library) if name == "normalise" else None

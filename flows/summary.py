@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from limbwise.errors import LimbwiseError
@@ -34,15 +34,15 @@ def details(workspace: Workspace, decision: Decision | None) -> str:
         parts = ["## Data", f"It cannot be compared. {plain(str(error))}"]
     if decision:
         if decision.metrics:
-            parts += ["## The gate's scores", _table(("Measure", "Value"), decision.metrics.items())]
+            parts += ["## The gate's scores", *_scores(decision.metrics)]
         metrics = json.loads((workspace.reports / "metrics.json").read_bytes())
-        parts += [f"## Metrics of version {decision.version}", _table(("Metric", "Value"), metrics.items())]
+        parts += [f"## Metrics of version {decision.version}", *_scores(metrics)]
     return "\n\n".join(parts)
 
 
 def plain(text: str) -> str:
     """A take's name or a caption stays text, whatever Markdown or HTML it holds."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|&~#$]|^[-+=]|(?<=\d)[.)](?= )", r"\\\g<0>", " ".join(text.split()))
 
 
 def _data(workspace: Workspace, registry: Registry, decision: Decision | None) -> Iterator[str]:
@@ -89,10 +89,25 @@ def _library(registry: Registry, version: Version, scratch: Path) -> Dataset:
     return Dataset(folder / LIBRARY)
 
 
+def _scores(values: Mapping[str, object]) -> Iterator[str]:
+    """Numbers named `source.metric` make a table, with a column for each source."""
+    if general := [f"{name}: {_cell(value)}" for name, value in values.items() if "." not in name]:
+        yield "; ".join(general)
+    numbers = {name: value for name, value in values.items() if "." in name and not isinstance(value, str)}
+    if numbers:
+        sources, metrics = (dict.fromkeys(name.split(".", 1)[part] for name in numbers) for part in (0, 1))
+        rows = ([metric, *(numbers.get(f"{source}.{metric}", "") for source in sources)] for metric in metrics)
+        yield _table(("Metric", *sources), rows)
+
+
+def _cell(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else plain(str(value))
+
+
 def _names(names: Sequence[str]) -> str:
     return ", ".join([*map(plain, names[:SHOWN]), *(["…"] if len(names) > SHOWN else [])])
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = ([f"{cell:.4g}" if isinstance(cell, float) else plain(str(cell)) for cell in row] for row in rows)
+    cells = (map(_cell, row) for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *cells))

@@ -150,6 +150,7 @@ def test_bad_data_stops_at_validation_and_leaves_the_champion(copied, tmp_path):
     parent, children = recorded(copied)[-1]
     assert (parent.info.status, children["validate"].info.status) == ("FAILED", "FAILED")
     assert copied.flow_runs()[-1] == ("validate", "FAILED")
+    assert "pickle" not in str(copied.prefect("SELECT data FROM artifact"))
     assert aliases(copied) == {1: ("challenger", "champion")}
 
 

@@ -89,7 +89,7 @@ def test_a_schedule_promotes_what_is_good_and_nothing_else(copied, tmp_path):
 
         def found():
             answers.append(motion())
-            query = "SELECT id, description, data FROM artifact ORDER BY created"
+            query = "SELECT id, description, data FROM artifact WHERE type = 'markdown' ORDER BY created"
             new = [page for page in user.prefect(query) if page[0] not in seen]
             seen.update(page[0] for page in new)
             assert schedule.poll() is None, log.read_text()[-3000:]
@@ -113,7 +113,7 @@ def test_a_schedule_promotes_what_is_good_and_nothing_else(copied, tmp_path):
                 user.set(section, **values)
         page = next_page("Promoted")
         assert f"- Added: {len(SPLITS)} (" in page
-        for part in ("Drift from the library of the champion, version 1", "champion.top1", "Metrics of version 2"):
+        for part in ("Drift from the library of the champion, version 1", "| top1 |", "Metrics of version 2"):
             assert part in page
         assert registry.aliases() == {"champion": 2, "challenger": 2}
         second = motion()

@@ -143,6 +143,7 @@ def test_a_team_trains_once_and_every_clone_has_the_model(copied, database, tmp_
         stored = store.list_objects_v2(Bucket="mlflow")["Contents"]
         assert any(file["Key"].endswith("/generator.safetensors") for file in stored)
         pages = api.post("/artifacts/filter", json={"sort": "CREATED_DESC"}).json()
+        pages = [page for page in pages if page["type"] == "markdown"]
         assert [page["description"] for page in pages] == ["Promoted", "Failed", "Failed"]
         assert "hunter2" not in json.dumps(pages)
 
