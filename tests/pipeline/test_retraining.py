@@ -37,7 +37,7 @@ def clones(tmp_path, monkeypatch):
     git(tmp_path, "init", "--bare", "origin")
     git(tmp_path, "clone", "origin", "a")
     a = Workspace(tmp_path / "a")
-    for name, text in {"dvc.yaml": PIPELINE, "reports/.gitignore": "", ".gitignore": ".limbwise\n"}.items():
+    for name, text in {"dvc.yaml": PIPELINE, "reports/.gitignore": "", ".gitignore": "/model\n.limbwise\n"}.items():
         (a.root / name).parent.mkdir(exist_ok=True)
         (a.root / name).write_text(text)
     with Repo.init(str(a.root)) as repo, repo.config.edit() as config:

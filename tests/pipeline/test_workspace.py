@@ -127,6 +127,8 @@ def test_a_stage_depends_on_the_code_that_it_uses():
 def test_a_stage_declares_the_sections_that_it_reads(name):
     read = set(re.findall(r"(?<![.\w])params\.(\w+)", (PACKAGE / f"tasks/{name}.py").read_text())) - {"yaml"}
     declared = {key.partition(".")[0] for key in STAGES[name].get("params", [])}
+    if "data/parent" in STAGES[name]["deps"]:  # which changes with the `parent` section
+        declared.add("parent")
     assert read <= declared
     assert f".limbwise/code/{name}.json" in STAGES[name]["deps"]
 
