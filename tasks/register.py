@@ -1,6 +1,7 @@
 """The `register` stage: a version in MLflow's registry, and the promotion decision."""
 
 import os
+import shutil
 
 from limbwise.atomic import write_json
 from limbwise.links import link
@@ -28,9 +29,14 @@ def register(workspace: Workspace, params: Params) -> Outcome:
     else:
         decision = decide(workspace, params)
         result, metrics = str(decision), metrics | {f"gate.{key}": value for key, value in decision.metrics.items()}
-    if registry.tracking.team_uri:
-        write_json(receipt(workspace), {"name": version.name, "digest": version.tags["digest"]})
-    else:  # through a link DVC notices when the registry loses the version, but never owns the database
-        link(receipt(workspace), registry.tracking.database, workspace)
+    folder = receipt(workspace).parent
+    if not registry.tracking.team_uri:  # the receipt lies among the registry's files, so that it is lost with them
+        if folder.exists() and not folder.is_symlink():  # left by a team's registry, or by a copy that followed links
+            shutil.rmtree(folder)
+        registry.tracking.artifacts.mkdir(exist_ok=True)
+        link(folder, registry.tracking.artifacts, workspace)
+    elif folder.is_symlink():
+        folder.unlink()
+    write_json(receipt(workspace), {"name": version.name, "digest": version.tags["digest"]})
     made = "Registered as" if new else "These weights are already"
     return Outcome(f"{made} {version.name} version {version.number}. {result}", metrics)

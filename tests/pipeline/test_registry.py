@@ -123,10 +123,11 @@ def test_outside_a_workspace(tmp_path):
 
 
 def test_a_lost_registry_makes_dvc_register_again(workspace):
+    assert receipt(workspace).exists()
     (workspace.root / "mlflow.db").unlink()
     with pytest.raises(LimbwiseError, match="Run `dvc repro`"):
         resolve(None, workspace.root)
-    assert not receipt(workspace).is_symlink()
+    assert not receipt(workspace).exists()
 
 
 def test_the_same_weights_make_no_second_version(workspace):
@@ -222,7 +223,7 @@ def test_a_deferred_decision_is_left_to_decide(workspace, monkeypatch):
     assert (registry.aliases(), registry.find("3").decision) == ({"champion": 1, "challenger": 3}, None)
     before = receipt(workspace).read_bytes()
     assert [decide(workspace, settings(workspace, "smoke")).outcome for _ in range(2)] == ["promoted", "champion"]
-    assert receipt(workspace).read_bytes() == before != (workspace.root / "mlflow.db").read_bytes()
+    assert receipt(workspace).read_bytes() == before
 
 
 def test_rollback_repeats_holds_and_restores_the_motion_exactly(workspace):

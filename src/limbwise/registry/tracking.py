@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -34,20 +33,11 @@ LOCATIONS = (
 
 def receipt(workspace: Workspace) -> Path:
     """The output of `register`. When it is missing or has changed, DVC runs that stage again."""
-    return workspace.state / "registered"
+    return workspace.state / "registry/registered.json"
 
 
 def detach_receipt(workspace: Workspace) -> None:
-    """Call it before a change to the database that is no reason to register again, such as a promotion.
-
-    The receipt is a link to the database. It becomes one to a copy, which has the hash that DVC knows.
-    """
-    path, copy = receipt(workspace), workspace.root / "mlruns/registered.db"
-    if path.is_symlink() and path.exists() and path.readlink().name != copy.name:
-        with replacing(copy) as draft:
-            shutil.copyfile(path, draft)
-        with replacing(path) as draft:
-            draft.symlink_to(os.path.relpath(copy, path.parent))
+    """No longer needed: the receipt does not change with the database."""
 
 
 @contextmanager
@@ -92,6 +82,7 @@ class Tracking:
             return MlflowClient(self.team_uri)
         with FileLock(self.workspace.state / "mlflow.lock"):  # two processes must not create the tables at once
             if not self.database.exists():
+                receipt(self.workspace).unlink(missing_ok=True)
                 with replacing(self.database) as draft:  # MLflow cannot open what a kill leaves half made
                     MlflowClient(_uri(draft))
             client = MlflowClient(_uri(self.database), _uri(self.database))
@@ -118,8 +109,7 @@ class Tracking:
 
     @contextmanager
     def changing(self) -> Iterator["MlflowClient"]:
-        """`reaching`, for a write to the registry."""
-        detach_receipt(self.workspace)
+        """`reaching`, with the client at hand."""
         with self.reaching():
             yield self.client
 

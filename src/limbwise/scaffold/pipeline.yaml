@@ -51,7 +51,7 @@ stages:
     params: [parent, embed_text, register.name, register.tracking_uri]
     outs:
       - data/parent
-      # Links to the folder or the registry, so that this stage runs again when the REF may mean another model.
+      # A link to the weights or the registry, so that this stage runs again when the REF may mean another model.
       - .limbwise/parent: {cache: false, persist: true}
 
   train_vqvae:
@@ -112,7 +112,8 @@ stages:
     deps: [.limbwise/code/register.json, data/model, data/evaluator, data/normalised, data/text, reports/metrics.json]
     params: [gate, register.name, register.preset, register.tracking_uri]
     outs:
-      - .limbwise/registered: {cache: false}
+      # Reached through a link to mlruns, so this stage runs again when the registry has gone.
+      - .limbwise/registry/registered.json: {cache: false}
 
 plots:
   - Tokeniser: {x: step, y: {reports/curves/train_vqvae.csv: [loss, val_loss]}, y_label: loss}
