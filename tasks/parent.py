@@ -19,24 +19,23 @@ FILES = ("tokeniser.json", "tokeniser.safetensors", "generator.json", "generator
 class Found(NamedTuple):
     folder: Path
     name: str
-    watched: list[Path]
-    """Files that change when the REF comes to mean another model."""
+    watched: Path | None
+    """A file that changes when the REF comes to mean another model."""
 
 
 def parent(workspace: Workspace, params: Params) -> None:
-    watched = []
+    watched = None
     if params.parent.model is None:
         write_text(workspace.parent / "README", "Empty, as `parent.model` is not set: training starts from scratch.\n")
     else:
         watched = _fetch(str(params.parent.model), workspace, params)
-    links = workspace.state / "parent"
-    shutil.rmtree(links, ignore_errors=True)
-    write_text(links / "README", "Links to what decides which model `parent.model` is, for DVC to watch.\n")
-    for path in watched:
-        link(links / path.name, path, workspace)
+    if watched:
+        link(workspace.state / "parent", watched, workspace)
+    else:
+        write_text(workspace.state / "parent", "Where `parent.model` can change, this is a link for DVC to watch.\n")
 
 
-def _fetch(ref: str, workspace: Workspace, params: Params) -> list[Path]:
+def _fetch(ref: str, workspace: Workspace, params: Params) -> Path | None:
     from limbwise.tasks.dataset import Dataset
     from limbwise.tasks.parent_fit import check_fit
 
@@ -59,13 +58,12 @@ def _folder(ref: str, workspace: Workspace) -> Found:
     if folder.resolve() in (workspace.model.resolve(), workspace.parent.resolve()):
         reason = f"`parent.model` is {ref}, which the pipeline replaces. Name a version, or a copy of the folder."
         raise LimbwiseError(reason, workspace.params)
-    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors"))
-    return Found(folder, ref, files)
+    return Found(folder, ref, folder / "generator.safetensors")
 
 
 def _version(ref: str, workspace: Workspace, takes: set[str]) -> Found:
     store = Registry.of(workspace)
-    version, watched = store.find(ref), []
+    version, watched = store.find(ref), None
     if ref.rstrip("/").rpartition("/")[2].lower().removeprefix("v") != str(version.number):  # an alias, which can move
         if store.tracking.team_uri:
             raise LimbwiseError(
@@ -73,7 +71,7 @@ def _version(ref: str, workspace: Workspace, takes: set[str]) -> Found:
                 f"Write the version that it now names: models:/{version.name}/{version.number}",
                 workspace.params,
             )
-        version, watched = _before(takes, version, store), [store.tracking.database]
+        version, watched = _before(takes, version, store), store.tracking.database
     return Found(store.folder(version), f"{version.name} version {version.number}", watched)
 
 

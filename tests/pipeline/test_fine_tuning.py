@@ -69,7 +69,7 @@ def test_a_parent_of_short_motions_and_no_lineage_learns_longer_ones_on_its_own_
 def test_what_dvc_watches_changes_when_a_link_to_the_parent_moves(copied, smoke, tmp_path):
     (current := tmp_path / "current").symlink_to(smoke.root / "data/model")
     copied.set("parent", model=str(current))
-    watched = run(copied, parent).state / "parent/generator.safetensors"
+    watched = run(copied, parent).state / "parent"
     assert watched.is_file()
     current.unlink()
     current.symlink_to(smoke.root / "data/tokeniser")
@@ -125,7 +125,7 @@ def test_dvc_follows_an_alias_and_a_folder_but_not_the_promotion_of_its_own_resu
     copied.run("dvc", "repro", "parent")
     assert parents()[1:] == (second,)
     shutil.rmtree(copied.root / "third")
-    assert "no model folder here" in copied.run("dvc", "repro", "parent", status=255)
+    assert ".limbwise/parent" in copied.run("dvc", "repro", "parent", status=255)
     copied.run("limbwise", "models", "export", "2", "third")
     copied.run("dvc", "repro", "parent")
     assert parents() == (second,)
