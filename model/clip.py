@@ -134,11 +134,12 @@ class TextEncoder:
         if len(self._words) > REMEMBERED_WORDS:
             self._words = {}
         known = {} if bulk else self._words
-        new = [word for word in dict.fromkeys(words) if word not in known]
+        rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
+        new = [word for word in rows if word not in known]
         bank = self._encode([*split, *new], bulk)
         known.update(zip(new, bank.sentences[bank.rows(new)], strict=True))
         lengths = torch.tensor([len(own) for own in split.values()])
-        features = torch.stack([known[word] for word in words])
+        features = torch.stack([known[word] for word in rows])[torch.tensor([rows[word] for word in words])]
         return TextBank(list(split), features, lengths, bank.sentences[bank.rows(split)])
 
     @torch.no_grad()

@@ -110,7 +110,7 @@ class _Rectify(torch.autograd.Function):
         return rectified
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
         bits = gradient.contiguous().view(torch.int16), ctx.saved_tensors[0].view(torch.int16)
         passed: Tensor = torch.ops.aten.threshold_backward(*bits, 0)
         return passed.view(gradient.dtype)
