@@ -27,9 +27,9 @@ parent:
 
 train_vqvae:
   # Optimiser steps.
-  steps: 2800
+  steps: 4200
   # A small library stops sooner: after this many passes over it.
-  max_epochs: 28
+  max_epochs: 24
   # However small the library, `max_epochs` leaves this many steps.
   min_steps: 1000
   # Examples in a step.

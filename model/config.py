@@ -50,8 +50,8 @@ class TokeniserConfig(Training):
     )
     """The settings that weights are bound to, which fine-tuning therefore takes from the parent."""
 
-    steps: int = setting(2800, ge=1)
-    max_epochs: int | None = setting(28, ge=1)
+    steps: int = setting(4200, ge=1)
+    max_epochs: int | None = setting(58, ge=1)
     min_steps: int = setting(1000, ge=1)
     learning_rate: float = setting(3e-3, gt=0)
     optimiser: Literal["adamw", "muon"] = "muon"

@@ -17,7 +17,7 @@ from limbwise.fingerprints import reachable
 from limbwise.links import PACKAGE, locate
 from limbwise.params.library import NormaliseParams
 from limbwise.params.loading import load_params, preset_params
-from limbwise.scaffold import template, workspace_files
+from limbwise.scaffold import STARTER, template, workspace_files
 from limbwise.workspace import Workspace
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -41,7 +41,7 @@ def library(tmp_path):
 
 
 def test_the_checkout_is_a_current_workspace():
-    for path, text in workspace_files(preset_params("cpu")).items():
+    for path, text in workspace_files(preset_params("cpu", STARTER)).items():
         assert (CHECKOUT / path).read_text() == text, f"{path} is stale: run `make workspace`"
     assert template("workspace.gitignore") in (CHECKOUT / ".gitignore").read_text()
 

@@ -33,16 +33,19 @@ def mannequin(motion: Motion) -> Mannequin:
     joints, bones, size = _bones(motion)
     lengths = np.linalg.norm(bones, axis=1)
     radii = np.clip(lengths * 0.3, size * 0.004, size * 0.028)
+    world = world_rotations(skeleton.parents, skeleton.rest)
     if head := _head(motion):
-        joints, radii = np.append(joints, head[0]), np.append(radii, size * 0.05)
-        bones = np.vstack([bones, head[1] * size * 0.05])
+        upwards = rotate(world[joints], unit(bones))[:, 1] > 0.9
+        kept = ~((joints == head[0]) & upwards)  # a bone to the crown would poke through the head
+        joints, radii = np.append(joints[kept], head[0]), np.append(radii[kept], size * 0.05)
+        bones = np.vstack([bones[kept], head[1] * size * 0.05])
     around = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
     latitude = _LATITUDES[:, None]
     rings = np.broadcast_arrays(np.cos(latitude) * np.cos(around), np.sin(latitude), np.cos(latitude) * np.sin(around))
     ball = np.stack(rings, axis=-1).reshape(-1, 3)
     far = (np.arange(len(ball)) >= len(ball) // 2)[:, None]  # the half that caps the bone's end, a little thinner
 
-    frames = world_rotations(skeleton.parents, skeleton.rest)[joints]
+    frames = world[joints]
     normals = rotate((frames @ between(np.array([0.0, 1, 0]), bones))[:, None], ball)
     centres = skeleton.rest_positions[joints, None] + far * rotate(frames, bones)[:, None]
     vertices = centres + normals * radii[:, None, None] * np.where(far, 0.75, 1)

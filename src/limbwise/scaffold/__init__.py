@@ -22,6 +22,10 @@ TEMPLATES = {
 }
 
 
+STARTER = {"train_vqvae": {"max_epochs": 24}}
+"""With the `cpu` preset: synthetic takes have no capture noise, and the tokeniser needs far fewer passes over them."""
+
+
 def template(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
@@ -42,7 +46,8 @@ def create_workspace(
     if skeleton is not None:
         normalise["skeleton"] = _skeleton(skeleton, root)
     name = root.name.translate(str.maketrans(":@", "--")) if name is None else name
-    params = preset_params(preset, {"normalise": normalise, "register": {"name": name}})
+    lighter = STARTER if data is None and preset == "cpu" else {}
+    params = preset_params(preset, {"normalise": normalise, "register": {"name": name}, **lighter})
     files = workspace_files(params)
 
     if root.exists() and not root.is_dir():
