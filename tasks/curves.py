@@ -8,6 +8,9 @@ from limbwise.model.checkpoint import Curve
 from limbwise.tasks.stage import Outcome
 from limbwise.workspace import Workspace
 
+LEAST_VALIDATION_TAKES = 10
+"""Fewer cannot choose a checkpoint: where they show actions that training does not, an untrained one scores best."""
+
 
 def trained(workspace: Workspace, stage: str, curve: Curve, network: nn.Module) -> Outcome:
     """Write the stage's loss curve, and say which checkpoint it kept."""

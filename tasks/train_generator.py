@@ -17,7 +17,7 @@ from limbwise.model.hardware import pick_device
 from limbwise.params import Params
 from limbwise.repertoire import Repertoire
 from limbwise.tasks.checkpoints import checkpoint_for
-from limbwise.tasks.curves import trained
+from limbwise.tasks.curves import LEAST_VALIDATION_TAKES, trained
 from limbwise.tasks.embed_text import load_everyday_words, load_text
 from limbwise.tasks.fine_tuning import parents_generator
 from limbwise.tasks.stage import Outcome, stage
@@ -41,7 +41,7 @@ def train_generator(workspace: Workspace, params: Params) -> Outcome:
 def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple[Generator, Curve, Repertoire]:
     config, bank = params.train_generator, load_text(workspace)
     device, quantiser = pick_device(config.device), load_tokeniser(workspace.tokeniser)[0].quantiser
-    pairs, validation = (_pairs(workspace, split) for split in ("train", "val"))
+    pairs, validation = _pairs(workspace, "train"), _pairs(workspace, "val", LEAST_VALIDATION_TAKES)
     # Positions that no pair reaches would stay untrained, and a library of short loops could give no longer motion.
     config = replace(config, max_tokens=min(config.max_tokens, max(4, *(len(pair.indices) for pair in pairs))))
     torch.manual_seed(config.seed)
@@ -54,8 +54,10 @@ def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple
     return generator, curve, Repertoire.of([pair.caption for pair in pairs], bank)
 
 
-def _pairs(workspace: Workspace, split: str) -> list[ActionPair]:
+def _pairs(workspace: Workspace, split: str, least_takes: int = 0) -> list[ActionPair]:
     table = pd.read_parquet(workspace.pairs, filters=[("split", "==", split)])
+    if table["take"].nunique() < least_takes:
+        return []
     return [
         ActionPair(caption, np.column_stack([first, rest.reshape(len(first), len(rest) // len(first))]))
         for caption, first, rest in zip(table["caption"], table["tokens"], table["residual_tokens"], strict=True)

@@ -19,7 +19,7 @@ from limbwise.motion.codec import Codec
 from limbwise.motion.layout import HEIGHT, TURN, VELOCITY, Layout
 from limbwise.params import Params
 from limbwise.tasks.checkpoints import checkpoint_for
-from limbwise.tasks.curves import trained
+from limbwise.tasks.curves import LEAST_VALIDATION_TAKES, trained
 from limbwise.tasks.dataset import Dataset
 from limbwise.tasks.fine_tuning import parents_tokeniser
 from limbwise.tasks.stage import Outcome, stage
@@ -48,6 +48,8 @@ def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple
     tokeniser = _untrained(config, dataset) if params.parent.model is None else parents_tokeniser(workspace, config)
     tokeniser.to(pick_device(config.device))
     takes, validation = (list(dataset.features([split]).values()) for split in ("train", "val"))
+    if len(validation) < LEAST_VALIDATION_TAKES:
+        validation = []
     return tokeniser, train_tokeniser(tokeniser, describe(dataset.codec, dataset.mirror), takes, validation, checkpoint)
 
 
