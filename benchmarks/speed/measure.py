@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -28,12 +29,13 @@ class Cost:
 @contextmanager
 def watched(process: psutil.Process) -> Iterator[Cost]:
     """The time that the block takes, and the most memory that a process and its descendants hold meanwhile."""
-    cost, done = Cost(), threading.Event()
+    cost, done, family, looks = Cost(), threading.Event(), [process], count()
 
     def look() -> None:
         with suppress(psutil.Error):  # one of them has just ended
-            family = (process, *process.children(recursive=True))
-            cost.peak = max(cost.peak, sum(member.memory_info().rss for member in family))
+            if next(looks) % 10 == 0:  # finding them takes milliseconds, which the work would lose
+                family[1:] = process.children(recursive=True)
+            cost.peak = max(cost.peak, sum(member.memory_info().rss for member in family if member.is_running()))
 
     def watch() -> None:
         while not done.wait(0.05):
