@@ -84,7 +84,12 @@ def connected(home: Workspace, settings: RegisterParams, role: Role, port: int =
     with listen(port) as listener:
         os.environ["PREFECT_API_URL"] = f"{origin(listener)}/api"
         with serving(home, listener, role):
-            yield origin(listener)
+            from prefect.events.worker import EventsWorker
+
+            try:
+                yield origin(listener)
+            finally:  # task runs travel as events, which at exit would find the server gone
+                EventsWorker.drain_all(timeout=10)
 
 
 @contextmanager
