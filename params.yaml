@@ -137,7 +137,7 @@ train_generator:
   # Of a loss on foretelling, from the text alone, which indices each quarter of the motion holds.
   outline_weight: 1.0
   # The share of words that training hides.
-  word_dropout: 0.05
+  word_dropout: 0.15
   # Training blends each word with an unrelated one by up to this share, as a synonym differs from it.
   word_blur: 0.6
   # Training adds up to this many unrelated words to a caption.

@@ -157,7 +157,7 @@ class GeneratorConfig(Training):
     """Trained attention layers over the text encoder's features."""
     outline_weight: float = setting(1.0, ge=0)
     """Of a loss on foretelling, from the text alone, which indices each quarter of the motion holds."""
-    word_dropout: float = setting(0.05, ge=0, lt=1)
+    word_dropout: float = setting(0.15, ge=0, lt=1)
     """The share of words that training hides."""
     word_blur: float = setting(0.6, ge=0, le=1)
     """Training blends each word with an unrelated one by up to this share, as a synonym differs from it."""
