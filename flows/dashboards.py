@@ -14,7 +14,7 @@ from limbwise.flows import unfinished
 from limbwise.flows.server import HOST, connected, listen, origin
 from limbwise.params.loading import load_params
 from limbwise.privacy import without_credentials
-from limbwise.registry.tracking import Tracking, detach_receipt
+from limbwise.registry.tracking import Tracking
 from limbwise.workspace import Workspace
 
 
@@ -39,7 +39,6 @@ def _mlflow(tracking: Tracking, port: int) -> Iterator[str]:
         return
     with listen(port) as listener:  # MLflow's command takes a number, not a socket
         address, port = origin(listener), listener.getsockname()[1]
-    detach_receipt(tracking.workspace)
     with tracking.reaching():  # opening the database also points it at the workspace's present place
         experiment = tracking.experiment()
     options = {

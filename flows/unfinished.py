@@ -12,7 +12,7 @@ from pathlib import Path
 from limbwise.errors import LimbwiseError
 from limbwise.flows.faults import explaining
 from limbwise.flows.processes import living
-from limbwise.registry.tracking import Tracking, detach_receipt
+from limbwise.registry.tracking import Tracking
 from limbwise.workspace import Workspace
 
 TAG = "limbwise.process"
@@ -45,7 +45,6 @@ def close(tracking: Tracking, tag: str) -> None:
     with tracking.reaching():
         running = f"tags.`{TAG}` = '{tag}' and attributes.status = 'RUNNING'"
         for record in tracking.client.search_runs([tracking.experiment()], running):
-            detach_receipt(tracking.workspace)
             tracking.client.set_terminated(record.info.run_id, "KILLED")
     forget(tracking.workspace, tag)
 

@@ -19,9 +19,9 @@ def uses_bfloat16(device: torch.device, precision: str = "auto") -> bool:
     if precision != "auto":
         return precision == "bfloat16"
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     abilities = torch.cpu.get_capabilities()
-    return any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16"))) and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    return any(map(abilities.get, ("bf16", "avx512_bf16", "amx_bf16"))) and torch.backends.mkldnn.is_available()
 
 
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:

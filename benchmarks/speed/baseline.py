@@ -6,7 +6,8 @@ from pathlib import Path
 import open_clip
 import torch
 
-from limbwise.folder import load_generator, load_tokeniser
+from limbwise.folder import load_tokeniser
+from limbwise.generator_part import load_generator
 from limbwise.model.generator import without_text
 from limbwise.model.text import Text
 

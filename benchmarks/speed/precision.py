@@ -8,7 +8,7 @@ import numpy as np
 import limbwise
 from benchmarks.speed.inputs import Inputs, some
 from benchmarks.speed.measure import row, table
-from limbwise.folder import load_generator
+from limbwise.generator_part import load_generator
 from limbwise.model.clip import TextEncoder
 from limbwise.repertoire import UnfamiliarPromptWarning
 

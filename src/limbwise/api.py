@@ -13,7 +13,8 @@ import torch
 from limbwise import formats
 from limbwise.composer import BATCH, Composer
 from limbwise.errors import LimbwiseError
-from limbwise.folder import load_generator, load_tokeniser
+from limbwise.folder import load_tokeniser
+from limbwise.generator_part import load_generator
 from limbwise.model.clip import TextEncoder
 from limbwise.model.config import TextConfig
 from limbwise.model.generator import Generator

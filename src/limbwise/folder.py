@@ -15,8 +15,7 @@ from torch import Tensor
 from limbwise.atomic import write_json
 from limbwise.body import segment_points
 from limbwise.errors import LimbwiseError
-from limbwise.model.config import GeneratorConfig, TextConfig, TokeniserConfig
-from limbwise.model.generator import Generator
+from limbwise.model.config import TokeniserConfig
 from limbwise.model.kernels import Unfilled
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.motion.codec import Codec
@@ -60,12 +59,3 @@ def load_tokeniser(folder: Path) -> tuple[Tokeniser, Codec]:
             tokeniser = Tokeniser(config, codec.layout.points, segment_points(codec))
         tokeniser.load_state_dict(weights, assign=True)
     return tokeniser.eval(), codec
-
-
-def load_generator(folder: Path, tokeniser: Tokeniser) -> tuple[Generator, TextConfig]:
-    with open_part(folder, "generator") as (description, weights):
-        config = GeneratorConfig(**description["config"])
-        with Unfilled():
-            generator = Generator(config, tokeniser.quantiser.codebooks, weights["text_mean"].shape[1])
-        generator.load_state_dict(weights, assign=True)
-        return generator.eval(), TextConfig(**description["text"])

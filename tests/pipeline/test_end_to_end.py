@@ -50,6 +50,10 @@ def test_a_run_leaves_nothing_to_do(smoke):
     assert (smoke.root / "reports/evaluation/sample.gif").stat().st_size > 0
 
 
+def test_a_handful_of_validation_takes_chooses_no_checkpoint(smoke):
+    assert smoke.first_output.count("too few validation takes, so the last checkpoint is kept") == 3
+
+
 def test_prefect_has_a_flow_run_for_each_stage(smoke):
     assert sorted(smoke.flow_runs()) == sorted((stage, "COMPLETED") for stage in STAGES)
 
@@ -127,11 +131,12 @@ def test_a_second_clone_registers_without_training(smoke, tmp_path):
     shutil.copytree(smoke.root / ".dvc/cache", clone.root / ".dvc/cache")  # as `dvc pull` would fetch it
     assert clone.ran(clone.run("dvc", "repro")) == ["locate", "fingerprint", "parent", "register"]
     assert aliases(clone) == {1: ("challenger", "champion")}
-    assert clone.run("git", "status", "--porcelain").split() == ["M", "dvc.lock"]  # the hash of its own registry
+    assert clone.run("git", "status", "--porcelain") == ""
 
 
 def test_a_lost_registry_is_filled_again_without_training(copied):
     (copied.root / "mlflow.db").unlink()
+    shutil.rmtree(copied.root / "mlruns")
     assert copied.ran(copied.run("dvc", "repro")) == ["register"]
     assert json.loads(copied.run("dvc", "status", "--json")) == {}
     assert aliases(copied) == {1: ("challenger", "champion")}

@@ -36,10 +36,6 @@ def receipt(workspace: Workspace) -> Path:
     return workspace.state / "registry/registered.json"
 
 
-def detach_receipt(workspace: Workspace) -> None:
-    """No longer needed: the receipt does not change with the database."""
-
-
 @contextmanager
 def unless(code: str) -> Iterator[None]:
     """Like `suppress`, for MLflow's faults of one code."""
