@@ -10,6 +10,7 @@ from limbwise.evaluation.assess import assess
 from limbwise.evaluation.clips import clips_of, learnt
 from limbwise.evaluation.report import summarise, write_report
 from limbwise.evaluation.scoring import load_matcher
+from limbwise.lineage import Lineage
 from limbwise.params import Params
 from limbwise.tasks.dataset import Dataset
 from limbwise.tasks.embed_text import load_text
@@ -34,7 +35,8 @@ def evaluate(workspace: Workspace, params: Params) -> Outcome:
     tables = [assessment.table]
     if official:
         guo_matcher, clips = official
-        if any(clip.take in seen for clip in clips):
+        # Copies across the published splits are part of that protocol; a parent's knowledge is not.
+        if Lineage.read(workspace.model).parents and any(clip.take in seen for clip in clips):
             reason = f"an ancestor of this model trained on {settings.split} takes, which the `guo` protocol must score"
             raise LimbwiseError(f"{reason}. Use another `parent.model`, or the `default` protocol.", workspace.params)
         guo_matcher.networks.to(model.device)

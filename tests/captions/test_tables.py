@@ -3,6 +3,7 @@ import datetime as dt
 import io
 import json
 import unicodedata
+import zipfile
 
 import openpyxl
 import pytest
@@ -208,9 +209,13 @@ def test_a_draft_holds_no_formula_and_reads_back(tmp_path_factory, rows):
 @pytest.mark.parametrize("name", ["captions.csv", "captions.jsonl", "captions.xlsx", "café.txt"])
 @given(data=st.data())
 def test_a_damaged_file_is_read_or_refused(tmp_path_factory, name, data):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book, dated, saved = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
     book.active.append(ROWS[0])
-    book.save(saved)
+    book.save(dated)
+    with zipfile.ZipFile(dated) as source, zipfile.ZipFile(saved, "w") as timeless:  # the same bytes in every run
+        for member in source.namelist():
+            if member != "docProps/core.xml":
+                timeless.writestr(zipfile.ZipInfo(member), source.read(member), zipfile.ZIP_DEFLATED)
     whole = {
         "csv": CLEAN.encode(),
         "jsonl": json.dumps(dict(zip(ROWS[0], ROWS[1], strict=True))).encode(),

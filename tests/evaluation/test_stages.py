@@ -55,7 +55,8 @@ def write_library(workspace, codec, glide, splits):
     for split, words in itertools.product(splits, itertools.product(SPEEDS, DRIFTS, LIFTS)):
         values = np.array([table[word] for table, word in zip((SPEEDS, DRIFTS, LIFTS), words, strict=True)])
         features = codec.encode(glide(*values + rng.normal(0, 0.05, 3)))
-        take = {"take": f"{len(rows)}.bvh", "split": split, "digest": "", "frames": 40, "features": features.ravel()}
+        name = f"{len(rows)}.bvh"
+        take = {"take": name, "split": split, "digest": name, "frames": 40, "features": features.ravel()}
         caption = {"caption": " ".join(words), "tagged": " ".join(f"{word}/ADV" for word in words)}
         rows.append(take | caption | {"mirrored": False, "start": 0, "end": 40})
     folder = workspace.normalised
