@@ -14,7 +14,7 @@ run: install
 	@echo "Next               $(BIN)/limbwise generate 'a person waves' -o wave.gif"
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 test-slow: install
 	$(BIN)/pytest -m slow

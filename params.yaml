@@ -39,6 +39,8 @@ train_vqvae:
   weight_decay: 0.0
   # `muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW.
   optimiser: muon
+  # The best checkpoint by validation is chosen among those after this share of the steps.
+  best_after: 0.0
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
@@ -111,6 +113,8 @@ train_generator:
   weight_decay: 0.1
   # `muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW.
   optimiser: muon
+  # On a small library the validation loss rises early, as the model grows sure of itself; its motion gets better.
+  best_after: 0.8
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto
@@ -179,6 +183,8 @@ train_evaluator:
   weight_decay: 0.05
   # `muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW.
   optimiser: adamw
+  # The best checkpoint by validation is chosen among those after this share of the steps.
+  best_after: 0.0
   seed: 0
   # `auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`.
   device: auto

@@ -25,6 +25,8 @@ class Training:
     weight_decay: float = setting(0.0, ge=0)
     optimiser: Literal["adamw", "muon"] = "adamw"
     """`muon` makes the updates of weight matrices orthogonal, and leaves the other weights to AdamW."""
+    best_after: float = setting(0.0, ge=0, lt=1)
+    """The best checkpoint by validation is chosen among those after this share of the steps."""
     seed: int = setting(0, ge=0)
     device: str = "auto"
     """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
@@ -139,6 +141,8 @@ class GeneratorConfig(Training):
     optimiser: Literal["adamw", "muon"] = "muon"
     fine_tune_rate: float = setting(0.25, gt=0)
     """With a `parent.model`, the learning rate is multiplied by this."""
+    best_after: float = setting(0.8, ge=0, lt=1)
+    """On a small library the validation loss rises early, as the model grows sure of itself; its motion gets better."""
     width: int = setting(128, ge=8)
     feed_forward: int = setting(384, ge=8)
     local_layers: int = setting(1, ge=0)

@@ -76,7 +76,7 @@ def fit(
             for name, value in _step(state, score, batch, config, steps).items():
                 progress.recent[name] = progress.recent.get(name, 0.0) + _finite(value, title, progress.step)
             if progress.step % math.ceil(steps / CHECKS) == 0 or progress.step == steps:
-                point = _check(state, config, validate, title)
+                point = _check(state, config, validate, title, progress.step > config.best_after * steps)
                 bar.set_postfix({name: f"{point[name]:.3f}" for name in ("loss", "val_loss") if name in point})
             if checkpoint and leading and checkpoint.due and progress.step < steps:
                 checkpoint.save(state)
@@ -107,8 +107,10 @@ def _step(state: State, score: nn.Module, batch: Sequence[Any], config: Training
     return dict(zip([*scored, "gradient_norm"], [*means.tolist(), norm.item()], strict=True))
 
 
-def _check(state: State, config: Training, validate: Callable[[], float] | None, title: str) -> dict[str, float]:
-    """Add a point to the curve, and keep the weights if they are the best so far."""
+def _check(
+    state: State, config: Training, validate: Callable[[], float] | None, title: str, eligible: bool
+) -> dict[str, float]:
+    """Add a point to the curve, and keep the weights if they are `eligible` and the best so far."""
     progress, network = state.progress, state.network
     since = progress.step - (progress.curve[-1]["step"] if progress.curve else 0)
     point = {"step": progress.step} | {name: total / since for name, total in progress.recent.items()}
@@ -120,7 +122,7 @@ def _check(state: State, config: Training, validate: Callable[[], float] | None,
             (score,) = ranks.averaged(torch.tensor(validate(), dtype=torch.float64, device=state.device))
         network.train()
         point["val_loss"] = _finite(score.item(), title, progress.step)
-        if point["val_loss"] < progress.best_score:
+        if eligible and point["val_loss"] < progress.best_score:
             progress.best_score = point["val_loss"]
             state.best_weights = {name: value.clone() for name, value in network.state_dict().items()}
     progress.curve.append(point)

@@ -46,7 +46,7 @@ def train_evaluator(workspace: Workspace, params: Params) -> Outcome:
     with replacing(workspace.evaluator) as draft:
         save_matcher(draft, matcher.cpu())
 
-    outcome = trained(workspace, "train_evaluator", curve, matcher)
+    outcome = trained(workspace, "train_evaluator", curve, matcher, params.train_evaluator)
     hits = score_motions(matcher, bank, pairs, pairs.real).hits[:, 0]
     if not enough or np.isnan(hits).any():
         return outcome

@@ -35,7 +35,7 @@ def train_generator(workspace: Workspace, params: Params) -> Outcome:
         description = {"config": asdict(generator.config), "text": asdict(params.embed_text)}
         save_part(draft, "generator", description, generator.cpu().state_dict())
         repertoire.save(draft)
-    return trained(workspace, "train_generator", curve, generator)
+    return trained(workspace, "train_generator", curve, generator, params.train_generator)
 
 
 def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple[Generator, Curve, Repertoire]:

@@ -39,7 +39,7 @@ def train_vqvae(workspace: Workspace, params: Params) -> Outcome:
     with replacing(workspace.tokeniser) as draft:
         save_tokeniser(draft, tokeniser.cpu(), dataset.codec)
         inherited.taught(dataset.digests(["train"])).save(draft)
-    return trained(workspace, "train_vqvae", curve, tokeniser)
+    return trained(workspace, "train_vqvae", curve, tokeniser, params.train_vqvae)
 
 
 def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple[Tokeniser, Curve]:

@@ -32,14 +32,15 @@ def millions(network):
     return sum(weight.numel() for weight in network.parameters()) / 1e6
 
 
-def test_the_checkpoint_that_validates_best_is_kept():
+@pytest.mark.parametrize(("best_after", "least", "most"), [(0, 0.9, 1.1), (0.8, 1.5, 3)])
+def test_the_checkpoint_that_validates_best_is_kept(best_after, least, most):
     network = torch.nn.Linear(1, 1, bias=False)
     torch.nn.init.zeros_(network.weight)
-    config = Training(learning_rate=0.05)
+    config = Training(learning_rate=0.05, best_after=best_after)
     losses, validate = lambda _: {"loss": -network.weight.sum()}, lambda: abs(network.weight.item() - 1)
     curve = fit(network, config, 60, repeat([0]), losses, validate, "")
     assert curve[-1]["val_loss"] > 0.5
-    assert network.weight.item() == pytest.approx(1, abs=0.1)
+    assert least < network.weight.item() < most
 
 
 def test_an_epoch_holds_each_example_once_with_little_padding():

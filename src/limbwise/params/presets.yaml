@@ -87,6 +87,7 @@ paper:
     generative_layers: 9
     heads: 16
     local_heads: 8
+    best_after: 0.0
     corruption: 0.5
     adapter_layers: 0
     outline_weight: 0.0
