@@ -8,9 +8,10 @@ import pandas as pd
 import torch
 
 from limbwise.atomic import replacing
-from limbwise.folder import load_tokeniser, save_part
+from limbwise.folder import load_tokeniser, open_part, save_part
 from limbwise.model import generator_training
 from limbwise.model.checkpoint import Checkpoint, Curve
+from limbwise.model.config import GeneratorConfig
 from limbwise.model.generator import Generator
 from limbwise.model.generator_training import ActionPair, Lessons
 from limbwise.model.hardware import pick_device
@@ -19,7 +20,7 @@ from limbwise.repertoire import Repertoire
 from limbwise.tasks.checkpoints import checkpoint_for
 from limbwise.tasks.curves import LEAST_VALIDATION_TAKES, trained
 from limbwise.tasks.embed_text import load_everyday_words, load_text
-from limbwise.tasks.fine_tuning import parents_generator
+from limbwise.tasks.fine_tuning import inherited
 from limbwise.tasks.stage import Outcome, stage
 from limbwise.tasks.torchrun import spread
 from limbwise.workspace import Workspace
@@ -48,10 +49,23 @@ def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple
     if params.parent.model is None:
         generator = Generator(config, quantiser.codebooks, bank.sentences.shape[1])
     else:
-        generator = parents_generator(workspace, config, quantiser.codebooks)
+        generator = _parents_generator(workspace, config, quantiser.codebooks)
     lessons = Lessons(quantiser.to(device), bank, load_everyday_words(workspace).to(device))
     curve = generator_training.train_generator(generator.to(device), lessons, pairs, validation, checkpoint)
     return generator, curve, Repertoire.of([pair.caption for pair in pairs], bank)
+
+
+def _parents_generator(workspace: Workspace, config: GeneratorConfig, codebooks: torch.Tensor) -> Generator:
+    """It makes motions as long as the parent's, or longer if `config` says so."""
+    with open_part(workspace.parent, "generator") as (description, weights):
+        theirs = GeneratorConfig(**description["config"])
+        config = replace(inherited(config, theirs, workspace), max_tokens=max(config.max_tokens, theirs.max_tokens))
+        generator = Generator(config, codebooks, weights["text_mean"].shape[1])
+        for table in weights.keys() & {"position", "countdown"}:  # further rows start as copies of the last
+            rows = torch.arange(len(generator.get_parameter(table)))
+            weights[table] = weights[table][rows.clamp(max=len(weights[table]) - 1)]
+        generator.load_state_dict(weights)
+    return generator
 
 
 def _pairs(workspace: Workspace, split: str, least_takes: int = 0) -> list[ActionPair]:

@@ -116,7 +116,7 @@ def users_of(file):
 
 def test_a_stage_depends_on_the_code_that_it_uses():
     assert {"train_generator", "evaluate"} <= users_of("model/generator.py")
-    assert not users_of("model/generator.py") & {"normalise", "train_vqvae", "tokenise", "embed_text"}
+    assert not users_of("model/generator.py") & {"normalise", "validate", "train_vqvae", "tokenise", "embed_text"}
     assert "normalise" in users_of("formats/bvh_reader.py")  # imported by name
     assert not users_of("formats/bvh_reader.py") & {"train_vqvae", "train_generator"}
     assert users_of("templates/base.html.j2") == {"validate", "evaluate"}
@@ -134,7 +134,7 @@ def test_a_stage_declares_the_sections_that_it_reads(name):
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):
-    junk = shutil.ignore_patterns("__pycache__", "*.egg-info")
+    junk = shutil.ignore_patterns("__pycache__", "*.egg-info", ".gitignore")
     for name in ("src", "model", "tasks", "flows"):
         shutil.copytree(CHECKOUT / name, tmp_path / name, symlinks=True, ignore=junk)
     for name in ("pyproject.toml", "README.md", "LICENSE"):

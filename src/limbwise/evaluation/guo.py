@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import trange
 
-from limbwise.api import Model
 from limbwise.evaluation.clips import Clip
 from limbwise.evaluation.table import Table
 from limbwise.model import metrics
 from limbwise.model.guo_matcher import UNIT, GuoMatcher
 from limbwise.motion.arrays import Floats
+
+if TYPE_CHECKING:  # `validate` uses this module too, and must not depend on the generator
+    from limbwise.api import Model
 
 SHORTEST = {263: 40, 251: 24}
 """Frames, by the width of the features: HumanML3D's and KIT-ML's."""
@@ -46,7 +49,7 @@ def crop(features: Floats, rng: np.random.Generator) -> Floats:
 
 
 def run_protocol(
-    model: Model, matcher: GuoMatcher, clips: Sequence[tuple[Clip, Floats]], repeats: int, seed: int
+    model: "Model", matcher: GuoMatcher, clips: Sequence[tuple[Clip, Floats]], repeats: int, seed: int
 ) -> Table:
     """Score raw generated features, with no clean-up and no allowance for equal captions, on 32 clips or more."""
     rng = np.random.default_rng(seed)
@@ -92,7 +95,7 @@ def _draw(clips: Sequence[tuple[Clip, Floats]], rng: np.random.Generator) -> Dra
     return drawn
 
 
-def _real(matcher: GuoMatcher, drawn: Drawn, rng: np.random.Generator, through: Model | None = None) -> Floats:
+def _real(matcher: GuoMatcher, drawn: Drawn, rng: np.random.Generator, through: "Model | None" = None) -> Floats:
     embeddings = []
     for start in range(0, len(drawn), CHUNK):
         crops = [crop(features, rng) for _, _, features in drawn[start : start + CHUNK]]
@@ -100,7 +103,7 @@ def _real(matcher: GuoMatcher, drawn: Drawn, rng: np.random.Generator, through: 
     return np.concatenate(embeddings)
 
 
-def _generated(model: Model, matcher: GuoMatcher, prompts: Sequence[str], rng: np.random.Generator) -> Floats:
+def _generated(model: "Model", matcher: GuoMatcher, prompts: Sequence[str], rng: np.random.Generator) -> Floats:
     embeddings = []
     for start in range(0, len(prompts), CHUNK):
         chunk = prompts[start : start + CHUNK]
@@ -108,7 +111,7 @@ def _generated(model: Model, matcher: GuoMatcher, prompts: Sequence[str], rng: n
     return np.concatenate(embeddings)
 
 
-def _mmodality(model: Model, matcher: GuoMatcher, drawn: Drawn, rng: np.random.Generator) -> float:
+def _mmodality(model: "Model", matcher: GuoMatcher, drawn: Drawn, rng: np.random.Generator) -> float:
     metrics.require(len(drawn), VARIETY_PROMPTS + 1, "clips")
     prompts = [caption for caption, _, _ in drawn[:VARIETY_PROMPTS] for _ in range(VARIETY_SEEDS)]
     motions = _generated(model, matcher, prompts, rng).reshape(VARIETY_PROMPTS, VARIETY_SEEDS, -1)
