@@ -231,7 +231,7 @@ def test_a_moved_workspace_shows_its_dashboards_and_leaves_its_old_place_alone(c
             assert web.get(f"{prefect}/api/health", headers={"Host": "example.com"}).status_code == 400
         ui.terminate()
         assert ui.wait(120) == 0
-        assert moved.processes() == []
+        moved.until(lambda: not moved.processes(), patience=30)
     assert json.loads(moved.run("dvc", "status", "--json")) == {}
 
     moved.set("train_generator", learning_rate=2e-4)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from limbwise.cli import cli
@@ -17,7 +18,7 @@ from limbwise.fingerprints import reachable
 from limbwise.links import PACKAGE, locate
 from limbwise.params.library import NormaliseParams
 from limbwise.params.loading import load_params, preset_params
-from limbwise.scaffold import STARTER, template, workspace_files
+from limbwise.scaffold import STARTER, create_workspace, template, workspace_files
 from limbwise.workspace import Workspace
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -145,6 +146,16 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
+
+
+def test_dvc_finds_a_library_that_is_added_under_data(tmp_path):
+    create_workspace(tmp_path)
+    (tmp_path / "data/library").mkdir(parents=True)
+    (tmp_path / "data/library/walk.bvh").write_text("HIERARCHY")
+    with Repo(str(tmp_path)) as repo:
+        repo.add(str(tmp_path / "data/library"))
+    with Repo(str(tmp_path)) as repo:
+        assert "library.dvc" in [Path(stage.path).name for stage in repo.index.stages]
 
 
 def test_help_imports_nothing_heavy():
