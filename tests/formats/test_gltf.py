@@ -15,6 +15,7 @@ from limbwise.formats.bvh import dumps
 from limbwise.formats.gltf_file import GltfFile
 from limbwise.formats.gltf_writer import write_clips
 from limbwise.formats.mannequin import mannequin
+from tests.damage import plant
 
 QUARTER_TURN_Z = [0, 0, 0.5**0.5, 0.5**0.5]
 
@@ -179,13 +180,7 @@ def test_a_fault_is_named(tmp_path, scene, words):
 @given(st.randoms(use_true_random=False), st.sampled_from([None, -1, 0, 1, 2, 3, 99, 10**30, 0.5, "x", [], {}, [0, 0]]))
 def test_damage_gives_a_motion_or_a_message(scratch, read_or_refuse, random, value):
     scene = Scene(rotation=[0, 0, 0, 1], scale=[1, 1, 1]).bend()
-    part = scene.document
-    while True:
-        key = random.choice(list(part) if isinstance(part, dict) else range(len(part)))
-        if not isinstance(part[key], list | dict) or not part[key] or random.random() > 0.9:
-            break
-        part = part[key]
-    part[key] = value
+    plant(scene.document, value, random)
     read_or_refuse(scene.save(scratch))
 
 

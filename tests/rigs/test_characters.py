@@ -32,6 +32,7 @@ from limbwise.motion.skeleton import Skeleton
 from limbwise.motion.survey import at_rest
 from limbwise.starter.actions import Action
 from limbwise.starter.takes import act
+from tests.damage import plant
 
 SQUAT = {
     "hip": ("pelvis", (0.2, 0.92, 0)),
@@ -370,13 +371,7 @@ def test_the_mannequin_has_no_limbs_for_armour(make):
 def test_a_damaged_character_gives_a_file_or_a_message(make, walk, tmp_path_factory, random, value):
     document = under(document_of(make.human(frames=2)), scale=[1, 1, 1])
     document["images"] = [{"uri": "data:image/png;base64,AAAA"}]
-    part = document
-    while True:
-        key = random.choice(list(part) if isinstance(part, dict) else range(len(part)))
-        if not isinstance(part[key], list | dict) or not part[key] or random.random() > 0.9:
-            break
-        part = part[key]
-    part[key] = value
+    plant(document, value, random)
     with suppress(LimbwiseError):
         character = Character.read(saved(document, tmp_path_factory.getbasetemp()), self_contained=True)
         done = character.perform(walk[:4])

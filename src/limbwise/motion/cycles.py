@@ -10,7 +10,7 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.heading import heading, smoothed
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import about
-from limbwise.motion.seams import following, turned
+from limbwise.motion.seams import extrapolated, following, turned
 
 SEARCH = 1.5
 """Seconds at each end of a motion within which its cycle may start and end: more than a slow stride."""
@@ -69,7 +69,7 @@ def on_the_spot(motion: Motion, cyclic: bool = False) -> Motion:
     translations = motion.translations.copy()
     path = translations[:, 0, ::2]
     if cyclic:  # a steady speed, which is what an engine puts back
-        course: Floats = np.linspace(path[0], 2 * path[-1] - path[-2:][0], len(path), endpoint=False)
+        course: Floats = np.linspace(path[0], extrapolated(path), len(path), endpoint=False)
     else:
         course = np.column_stack([smoothed(axis, 0.5 * motion.fps) for axis in path.T])
     leash = SWAY * _size(motion)

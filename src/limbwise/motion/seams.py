@@ -40,13 +40,13 @@ def following(before: Motion, after: Motion, turn: float | None = None) -> Motio
     """
     if turn is None:
         second = max(2, round(before.fps))
-        turn = float(_next(heading(before[-second:])) - heading(after[:second])[0])
+        turn = float(extrapolated(heading(before[-second:])) - heading(after[:second])[0])
     after = turned(after, np.full(len(after), turn))
     path, own = before.translations[-2:, 0, ::2], after.translations[:, 0, ::2]
     change = np.diff(own[:2], axis=0).sum(axis=0) - np.diff(path, axis=0).sum(axis=0)
     # The root speeds up or slows down over the ease, and does not make up the ground afterwards.
     lag = fading(len(after), 2 * EASE * after.fps)
-    own += _next(path) - own[0] - change * (lag.cumsum() - lag[0])[:, None]
+    own += extrapolated(path) - own[0] - change * (lag.cumsum() - lag[0])[:, None]
     return eased(before, after)
 
 
@@ -76,7 +76,7 @@ def fading(frames: int, span: float) -> Floats:
     return left
 
 
-def _next(values: Floats) -> Floats:
+def extrapolated(values: Floats) -> Floats:
     """What would follow the last of `values` at the same rate."""
     ahead: Floats = 2 * values[-1] - values[-2:][0]
     return ahead
