@@ -1,8 +1,11 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import product
+from string import ascii_lowercase
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,7 +38,21 @@ def test_adding_takes_moves_none(first, added, seed):
 def test_the_only_captioned_take_is_trained_on():
     takes = members(40)
     held_out = next(name for name, where in split(takes).items() if where == "test")
-    assert split([replace(take, captioned=take.take == held_out) for take in takes])[held_out] == "train"
+    assert split([replace(take, captions=["walks"] * (take.take == held_out)) for take in takes])[held_out] == "train"
+
+
+@pytest.mark.parametrize("form", ["{} {}", "a person does the {}{} once more"])
+def test_a_set_with_one_clip_for_each_action_is_all_trained_on(form):
+    actions = product(["walk", "run", "sword", "crouch", "swim", "fall"], ["left", "right", "start", "stop", "loop"])
+    takes = [replace(take, captions=[form.format(*action)]) for take, action in zip(members(30), actions, strict=True)]
+    assert set(split(members(30)).values()) != {"train"}
+    assert set(split(takes).values()) == {"train"}
+
+
+def test_a_few_rare_actions_among_repeated_ones_are_drawn_like_any_other():
+    names = [f"walk {index}" for index in range(40)] + list(ascii_lowercase)
+    takes = [replace(take, captions=[name]) for take, name in zip(members(66), names, strict=True)]
+    assert split(takes) == split(members(66))
 
 
 def test_a_group_shares_a_split_and_follows_a_stated_one():

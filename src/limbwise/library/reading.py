@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from limbwise.captions import Found, find_captions
+from limbwise.digests import digest_files
 from limbwise.formats import humanml3d, read_rig, split_clip
 from limbwise.formats.joint_map import read_joint_map
 from limbwise.library import splits, tables
@@ -17,7 +18,7 @@ from limbwise.library.intake import Intake
 from limbwise.library.judging import judge
 from limbwise.library.lock import DIGEST_LENGTH, Known, Lock
 from limbwise.library.rules import ADMISSION
-from limbwise.library.scan import Source, describe, digest_files, scan
+from limbwise.library.scan import Source, describe, scan
 from limbwise.library.survey import Survey
 from limbwise.library.take import Take
 from limbwise.library.workers import read_all
@@ -71,7 +72,7 @@ def read_library(settings: NormaliseParams, root: Path, lock: Lock, cache_root: 
     known: dict[str, Known] = {}
     if not usable.empty:
         usable = usable.assign(captions=usable["take"].map(captions["take"].value_counts()).fillna(0).astype(int))
-        usable, known, absent = _split(usable, found, sources, lock.takes)
+        usable, known, absent = _split(usable, captions, found, sources, lock.takes)
         if same_library:  # a take that is missing or broken today goes back to its split when it returns
             known = absent | known
     for column, blank in COMPARISONS.items():
@@ -116,12 +117,13 @@ def _intake(settings: NormaliseParams, root: Path, sources: Sequence[Source], ri
 
 
 def _split(
-    takes: pd.DataFrame, found: Found, sources: Sequence[Source], known: dict[str, Known]
+    takes: pd.DataFrame, captions: pd.DataFrame, found: Found, sources: Sequence[Source], known: dict[str, Known]
 ) -> tuple[pd.DataFrame, dict[str, Known], dict[str, Known]]:
     """The usable takes with their splits and comparisons, what to remember of them, and the known takes absent."""
+    said = captions.groupby("take")["caption"].agg(list).to_dict()
     members = [
-        splits.Member(take, fingerprint, *found.assignments.get(take, (None, None)), captioned=count > 0)
-        for take, fingerprint, count in zip(takes["take"], takes["fingerprint"], takes["captions"], strict=True)
+        splits.Member(take, fingerprint, *found.assignments.get(take, (None, None)), captions=said.get(take, ()))
+        for take, fingerprint in zip(takes["take"], takes["fingerprint"], strict=True)
     ]
     families, former = splits.families(members), splits.recall(members, known)
     chosen = splits.assign(members, families, {take: known[name].split for take, name in former.items()})

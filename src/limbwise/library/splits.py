@@ -1,7 +1,8 @@
 """Training, validation and test splits that stay as they are while a library changes."""
 
 import hashlib
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -16,6 +17,8 @@ from limbwise.library.lock import Known
 TENTHS = ("train",) * 8 + ("val", "test")
 ALIKE = 10 * SAME
 """A new take this near to one that has gone is that take, exported again through another rig or at another rate."""
+LABEL_WORDS = 4
+"""A caption of up to this many words is the name of an action, and not one of many ways to describe it."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Member:
     stated: str | None = None
     """The split that the library gives it."""
     group: str | None = None
-    captioned: bool = True
+    captions: Sequence[str] = ()
 
 
 def families(members: Sequence[Member]) -> list[int]:
@@ -62,20 +65,41 @@ def assign(members: Sequence[Member], labels: Sequence[int], remembered: Mapping
     for member, label in zip(members, labels, strict=True):
         by_label[label].append(member)
 
-    chosen = {}
+    chosen, needed = {}, _only_examples(by_label)
     for label, family in by_label.items():
         stated = {member.stated for member in family if member.stated}
         given = stated or {remembered[member.take] for member in family if member.take in remembered}
         if given:  # where they disagree, a take that was trained on must never be tested on
             chosen[label] = min(given, key=SPLITS.index)
         else:  # a tenth of a very small library is less than a take
-            chosen[label] = _draw(family) if len(by_label) >= len(TENTHS) else "train"
+            chosen[label] = _draw(family) if len(by_label) >= len(TENTHS) and label not in needed else "train"
 
-    captioned = [label for label, family in by_label.items() if any(member.captioned for member in family)]
+    captioned = [label for label, family in by_label.items() if any(member.captions for member in family)]
     if not any(chosen[label] == "train" for label in captioned or by_label):
         free = [label for label in captioned or by_label if not any(member.stated for member in by_label[label])]
         chosen.update(dict.fromkeys(free, "train"))
     return [member.stated or chosen[label] for member, label in zip(members, labels, strict=True)]
+
+
+def _only_examples(by_label: Mapping[int, Sequence[Member]]) -> set[int]:
+    """In a set of clips with mostly one for each action, as a game has, the families that alone show theirs.
+
+    To hold one out would leave its action unlearnt, and measure nothing.
+    """
+    said = {
+        label: terms
+        for label, family in by_label.items()
+        if (terms := [_terms(caption) for member in family for caption in member.captions])
+    }
+    holders = Counter(term for terms in said.values() for term in set().union(*terms))
+    alone = {label for label, terms in said.items() if all(any(holders[term] == 1 for term in own) for own in terms)}
+    return alone if 2 * len(alone) > len(said) else set()
+
+
+def _terms(caption: str) -> set[str]:
+    """Its words, or a label as a whole. Numbers are left out, since they tell takes apart and not actions."""
+    words = re.findall(r"[^\W\d_]+", caption.casefold())
+    return {" ".join(words)} if len(words) <= LABEL_WORDS else set(words)
 
 
 def _draw(family: Sequence[Member]) -> str:
