@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from limbwise.atomic import replacing, write_json
-from limbwise.captions import mirror_caption
+from limbwise.captions import can_mirror, mirror_caption
 from limbwise.errors import LimbwiseError
 from limbwise.library.lock import FILE_NAME, Lock
 from limbwise.library.moments import Moments
@@ -76,7 +76,7 @@ def _captions(verdict: Verdict, fps: float, mirror: bool) -> pd.DataFrame:
     table = table.assign(start=start, end=end, mirrored=False, tagged=table["tagged"].where(table["tagged"] != ""))
     if not mirror:
         return table
-    training = table[table["split"] == "train"]
+    training = table[(table["split"] == "train") & table["caption"].map(can_mirror).astype(bool)]
     mirrored = training.assign(mirrored=True, caption=training["caption"].map(mirror_caption), tagged=None)
     return pd.concat([table, mirrored])
 

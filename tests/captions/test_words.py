@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from limbwise.captions import caption_from_name, find_captions, mirror_caption
+from limbwise.captions import can_mirror, caption_from_name, find_captions, mirror_caption
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,16 @@ def test_names_are_read_only_where_there_is_nothing_else(tmp_path):
 def test_mirroring_swaps_sides_both_ways(caption, mirrored):
     assert mirror_caption(caption) == mirrored
     assert mirror_caption(mirrored) == caption
+    assert can_mirror(caption)
+
+
+@pytest.mark.parametrize(
+    "caption",
+    ["kicks with R foot", "turn_L90", "winkt mit der linken Hand", "tourne à droite", "右手を振る", "машет левой"],
+)
+def test_a_side_that_would_not_be_swapped_keeps_a_caption_from_being_mirrored(caption):
+    assert not can_mirror(caption)
+    assert can_mirror("she'll do a plié, then a fouetté")
 
 
 @pytest.mark.parametrize("spelling", ["counter-clockwise", "counter clockwise", "anticlockwise", "anti-clock wise"])

@@ -36,6 +36,21 @@ _RIGHT_AS_ADVERB = _after(
 _LEFT_AS_VERB_BEFORE = _before(r"\b(?:has|have|had|having|who|they|he|she|was|were|been|being)")
 _LEFT_AS_VERB_AFTER = _after(r"off|behind|alone|standing|hanging|lying|the (?:room|stage|scene|ground|floor|area)")
 
+_OTHER_SIDES = (
+    r"[lr][hft]?|lft|rgt|(?:link|recht)(?:s|e[mnrs]?|er\w+)|uhrzeiger\w+|gauches?|droite?s?|"
+    r"(?:anti)?h?or[aá]i?r(?:e|io)|(?:lew|praw)[oaąey]j?|"
+    r"(?:izquierd|derech|esquerd|direit)[oa]s?|(?:sinistr|destr)[oaie]|v[äæe]nst\w+|h[öø][gjy]\w+"
+)
+_UNSWAPPED = re.compile(
+    rf"(?<![^\W\d_]|['\N{{RIGHT SINGLE QUOTATION MARK}}])(?:{_OTHER_SIDES})(?![^\W\d_])|[^\W\d_a-zÀ-ɏ]", re.I
+)
+"""A side as an abbreviation or in another language, or any letter of another script."""
+
+
+def can_mirror(text: str) -> bool:
+    """False where `mirror_caption` might leave a side as it is, and so teach the wrong one."""
+    return not _UNSWAPPED.search(text)
+
 
 def mirror_caption(text: str) -> str:
     """Swap left with right and clockwise with counter-clockwise, wherever they name a side or a way round."""
