@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from limbwise.digests import digest_files
 from limbwise.fingerprints import code_of
 from limbwise.model.checkpoint import Checkpoint
 from limbwise.params import Params
@@ -16,11 +17,9 @@ from limbwise.workspace import Workspace
 
 def checkpoint_for(stage: str, workspace: Workspace, params: Params, *inputs: Path) -> Checkpoint:
     """Named after the stage's settings, its code and the folders that it reads, so that no other training finds it."""
-    described = [asdict(getattr(params, stage)), params.parent.model is None, code_of(stage), torch.__version__]
+    data = digest_files(sorted(path for folder in inputs for path in folder.rglob("*") if path.is_file()))
+    described = [asdict(getattr(params, stage)), params.parent.model is None, code_of(stage), torch.__version__, data]
     key = hashlib.sha256(json.dumps(described).encode())
-    for path in sorted(path for folder in inputs for path in folder.rglob("*") if path.is_file()):
-        with path.open("rb") as file:
-            key.update(hashlib.file_digest(file, "sha256").digest())
     own = workspace.state / "checkpoints" / stage / f"{key.hexdigest()[:32]}.safetensors"
 
     for draft in own.parent.glob(".partial-*"):  # of a run that was killed while it wrote

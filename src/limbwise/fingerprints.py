@@ -1,13 +1,13 @@
 """The code that each stage uses, as a file for DVC to depend on."""
 
 import ast
-import hashlib
 import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from limbwise.atomic import write_json
+from limbwise.digests import digest_file
 from limbwise.workspace import Workspace
 
 PACKAGE = Path(__file__).resolve().parent
@@ -24,7 +24,7 @@ def fingerprint(workspace: Workspace) -> None:
 
 def code_of(stage: str) -> dict[str, str]:
     files = sorted(reachable(Path("tasks", f"{stage}.py")))
-    return {path.as_posix(): hashlib.sha256((PACKAGE / path).read_bytes()).hexdigest() for path in files}
+    return {path.as_posix(): digest_file(PACKAGE / path).hex() for path in files}
 
 
 def reachable(start: Path) -> set[Path]:

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from limbwise.atomic import write_json
 from limbwise.body import segment_points
+from limbwise.digests import digest_file
 from limbwise.errors import LimbwiseError
 from limbwise.model.config import TokeniserConfig
 from limbwise.model.kernels import Unfilled
@@ -26,9 +27,11 @@ FORMAT_VERSION = 1
 
 def save_part(folder: Path, part: str, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     """Write `<part>.json` and `<part>.safetensors`."""
-    write_json(folder / f"{part}.json", {"format_version": FORMAT_VERSION} | description)
     weights = folder / f"{part}.safetensors"
+    folder.mkdir(parents=True, exist_ok=True)
     save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, weights)
+    head = {"format_version": FORMAT_VERSION, "sha256": digest_file(weights).hex()}
+    write_json(folder / f"{part}.json", head | description)
     shutil.copymode(folder / f"{part}.json", weights)  # safetensors makes a file that only its owner can read
 
 
@@ -39,7 +42,10 @@ def open_part(folder: Path, part: str) -> Iterator[tuple[dict[str, Any], dict[st
         description = json.loads((folder / f"{part}.json").read_text(encoding="utf-8"))
         if description["format_version"] > FORMAT_VERSION:
             raise LimbwiseError(f"this model has format {description['format_version']}; upgrade Limbwise", folder)
-        yield description, load_file(folder / f"{part}.safetensors")
+        weights = folder / f"{part}.safetensors"
+        if digest_file(weights).hex() != description["sha256"]:  # a flipped bit would load, and give other motion
+            raise ValueError("the weights are not those that were saved")
+        yield description, load_file(weights)
     except FileNotFoundError as error:
         raise LimbwiseError(f"not a whole model folder: it needs {part}.json and {part}.safetensors", folder) from error
     except (ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:

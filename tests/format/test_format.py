@@ -41,6 +41,7 @@ def test_a_newer_format_is_refused(folder, part):
 
 DAMAGE = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-40]),
+    "a flipped bit": lambda path: path.write_bytes((data := path.read_bytes())[:-2] + bytes([data[-2] ^ 1, data[-1]])),
     "empty": lambda path: path.write_bytes(b""),
     "missing": lambda path: path.unlink(),
     "another part's": lambda path: shutil.copyfile(

@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from limbwise.atomic import replacing
-from limbwise.library.scan import Source, digest_files
+from limbwise.digests import digest_files
+from limbwise.library.scan import Source
 from limbwise.library.take import Take
 from limbwise.motion.arrays import Floats
 

@@ -1,12 +1,12 @@
 """Finding a library's motion files."""
 
-import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from limbwise.digests import digest_files
 from limbwise.errors import LimbwiseError
 from limbwise.formats import MOTION_SUFFIXES, REFUSED_SUFFIXES, companions, refusal
 from limbwise.formats.limits import check_file
@@ -56,14 +56,6 @@ def _take(source: Source) -> tuple[str, ...]:
     """The same for `fbx/anna/walk.fbx` and `bvh/anna/walk.bvh`."""
     name = PurePosixPath(source.name.casefold())
     return *(folder for folder in name.parent.parts if not _FORMAT_FOLDER.fullmatch(folder)), name.stem
-
-
-def digest_files(paths: Iterable[Path]) -> str:
-    whole = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()
 
 
 def _walk(library: Path) -> Iterator[Path]:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from limbwise.atomic import replacing
+from limbwise.digests import digest_file
 from limbwise.errors import LimbwiseError
 from limbwise.model.config import Training
 from limbwise.params.loading import load_params
@@ -47,8 +48,7 @@ def digest(folder: Path) -> str:
     """Of a model folder's weights and their descriptions, without what only tells how they were trained."""
     total, training = hashlib.sha256(), {field.name for field in fields(Training)}
     for path in sorted(folder.glob("*.safetensors")):
-        with path.open("rb") as file:
-            total.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        total.update(path.name.encode() + digest_file(path))
         description = json.loads(path.with_suffix(".json").read_bytes())
         config = {key: value for key, value in description.get("config", {}).items() if key not in training}
         total.update(json.dumps(description | {"config": config}, sort_keys=True).encode())
