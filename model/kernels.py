@@ -11,6 +11,8 @@ from torch.overrides import TorchFunctionMode
 
 from limbwise.model.hardware import uses_bfloat16
 
+FEW_WEIGHTS = 100_000
+
 
 class Unfilled(TorchFunctionMode):
     """Within it, new layers skip their random weights, which take seconds at a large size and are about to be replaced.
@@ -40,6 +42,20 @@ class _Floats(nn.Module):
         return torch.ops.mkldnn._linear_pointwise.default(x, self.packed, self.bias, "none", [], "")  # type: ignore[no-any-return]
 
 
+class _Few(nn.Module):
+    """A small layer through plain BLAS, which is done before oneDNN has found its kernel."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.columns, self.bias = weight.T.contiguous(), bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1]).float()
+        if len(rows) == 1:  # BLAS would add a lone row up in another order
+            return self.forward(torch.stack([x, x]))[0]
+        return torch.addmm(self.bias, rows, self.columns).view(*x.shape[:-1], len(self.bias))
+
+
 class _Bytes(nn.Module):
     """8-bit weights, for KleidiAI's kernel, which rounds each row of its input to 8 bits on that row's own scale.
 
@@ -67,6 +83,8 @@ class _Bytes(nn.Module):
 def packed(*layers: nn.Module, dtype: torch.dtype) -> nn.Module:
     """`Linear` layers side by side, frozen, multiplying in float32, bfloat16 or int8."""
     weight, bias = (torch.cat([layer.get_parameter(name).detach() for layer in layers]) for name in ("weight", "bias"))
+    if dtype == torch.float32 and weight.numel() <= FEW_WEIGHTS and _few_is_steady():
+        return _Few(weight, bias)
     return _Bytes(weight, bias) if dtype == torch.int8 else _Floats(weight, bias, dtype)
 
 
@@ -84,7 +102,7 @@ def packs(device: torch.device, dtype: torch.dtype) -> bool:
     """Whether a `packed` layer is fast here, and gives a row the same bits whatever rows go with it.
 
     Without that, rounding to fewer bits would magnify a last bit until a batch changed which index is drawn. It is
-    known only of Arm's kernels, and is tried on sums that cancel, of which nothing is left but the order of adding.
+    known only of Arm's kernels.
     """
     if device.type != "cpu" or not torch.backends.mkldnn.is_acl_available():
         return False
@@ -92,10 +110,20 @@ def packs(device: torch.device, dtype: torch.dtype) -> bool:
         return False
     if dtype == torch.int8 and not (kleidiai.is_available() and torch.cpu.get_capabilities().get("i8mm")):
         return False
-    weight, rows = torch.randn(2, 80, 2048, generator=torch.Generator().manual_seed(0))
+    return _steady(lambda weight, bias: packed(nn.ParameterDict({"weight": weight, "bias": bias}), dtype=dtype), 2048)
+
+
+@cache
+def _few_is_steady() -> bool:
+    return _steady(_Few, 192)
+
+
+def _steady(make: Callable[[Tensor, Tensor], nn.Module], half_width: int) -> bool:
+    """Whether a row's result is its own, tried on sums that cancel: nothing is left of them but the order of adding."""
+    weight, rows = torch.randn(2, 80, half_width, generator=torch.Generator().manual_seed(0))
     weight = torch.cat([torch.cat([weight, -weight.flip(1)], 1), weight.repeat(1, 2)])  # and on plain sums
     rows = torch.cat([rows, rows.flip(1)], 1)
-    layer = packed(nn.ParameterDict({"weight": weight, "bias": weight[:, 0] * 1e-6}), dtype=dtype)
+    layer = make(weight, weight[:, 0] * 1e-6)
     together = layer(rows)
     return all(torch.equal(layer(rows[:count]), together[:count]) for count in (1, 2, 5, 32))
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from limbwise.model.kernels import ReLU, pack, packed, relu
+from limbwise.model.wide import WideLinear
 
 
 @dataclass
@@ -58,10 +59,10 @@ class Block(nn.Module):
         self.heads = heads
         self.norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width)
-        self.key_value = nn.Linear(width, 2 * width)
+        self.key_value = WideLinear(width, 2 * width)
         self.out = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, feed_forward), activation(), nn.Linear(feed_forward, width)
+            nn.LayerNorm(width), WideLinear(width, feed_forward), activation(), WideLinear(feed_forward, width)
         )
         self.together: nn.Module | None = None
         """Queries, keys and values in one product."""

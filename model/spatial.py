@@ -13,7 +13,7 @@ from limbwise.model.limb_mask import limb_mask
 
 MOST_FRAMES = 4096
 """At once: it bounds memory on long takes."""
-CACHED_VALUES = 1_600_000
+CACHED_VALUES = 3_200_000
 """Of the feed-forward layer, at once on a CPU: with more, each operation waits for memory."""
 
 

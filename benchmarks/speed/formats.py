@@ -40,7 +40,12 @@ def run(inputs: Inputs) -> None:
         motions.append(replace(take, rotations=take.rotations[frames], translations=take.translations[frames]))
     title = f"Files: {len(take.skeleton)} joints at {take.fps:g} fps"
     table(title, "Work", "10 s of motion", "Peak memory", "100 s", "Peak memory", "Growth")
-    for suffix in sorted(formats.WRITTEN_SUFFIXES - (set() if shutil.which("blender") else {".fbx"})):
+    fbx = [".fbx"] if shutil.which("blender") else []
+    if inputs.samples:  # Limbwise writes no AMC
+        source = min(inputs.samples.glob("twins/*.amc"))
+        paths = [_long_amc(source, source.with_stem(f"{source.stem}_{seconds}"), seconds) for seconds in SECONDS]
+        _case("Read `.amc`: a real take at 120 fps", [partial(formats.read, path) for path in paths])
+    for suffix in [*sorted(formats.WRITTEN_SUFFIXES - SLOW), ".gif", ".mp4", *fbx]:  # Blender stays in memory
         paths = [inputs.scratch / f"{seconds}{suffix}" for seconds in SECONDS]
         # Each write gets a new Motion, which has not yet worked out its positions.
         cases = {"Write": [lambda m=motion, p=path: m[:].save(p) for motion, path in zip(motions, paths, strict=True)]}
@@ -48,7 +53,3 @@ def run(inputs: Inputs) -> None:
             cases["Read"] = [partial(formats.read, path) for path in paths]
         for verb, works in cases.items():
             _case(f"{verb} `{suffix}`", works, 0 if suffix in SLOW else 3)
-    if inputs.samples:  # Limbwise writes no AMC
-        source = min(inputs.samples.glob("twins/*.amc"))
-        paths = [_long_amc(source, source.with_stem(f"{source.stem}_{seconds}"), seconds) for seconds in SECONDS]
-        _case("Read `.amc`: a real take at 120 fps", [partial(formats.read, path) for path in paths])

@@ -15,6 +15,7 @@ from limbwise.model.text import TextBank
 MAX_CAPTIONS = 8000
 """Of a larger library the model keeps an even sample."""
 SHOWN = 3
+PROMPTS_AT_ONCE = 256
 
 
 class UnfamiliarPromptWarning(UserWarning):
@@ -44,9 +45,12 @@ class Repertoire:
     def unfamiliar(self, prompts: TextBank, least_likeness: float) -> list[UnfamiliarPromptWarning]:
         """The prompts whose cosine with every caption is below `least_likeness`."""
         found = []
-        for prompt, sentence in zip(prompts.texts, normalize(prompts.sentences), strict=True):
-            likeness, rows = (self.directions @ sentence).topk(min(SHOWN, len(self.captions)))
-            if likeness[0] < least_likeness:
+        parts = normalize(prompts.sentences).split(PROMPTS_AT_ONCE)
+        for prompt, likeness in zip(
+            prompts.texts, (row for part in parts for row in part @ self.directions.T), strict=True
+        ):
+            if likeness.max() < least_likeness:
+                rows = likeness.topk(min(SHOWN, len(self.captions))).indices
                 found.append(UnfamiliarPromptWarning(prompt, [self.captions[row] for row in rows]))
         return found
 

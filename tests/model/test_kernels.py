@@ -9,6 +9,7 @@ from limbwise.model.kernels import packed, packs, relu
 from limbwise.model.layers import length_mask
 from limbwise.model.sampling import Choice, sample_vectors
 from limbwise.model.text import Text
+from limbwise.model.wide import WIDE, WideLinear
 
 CPU = torch.device("cpu")
 OPEN = torch.zeros(3, dtype=torch.long)
@@ -21,6 +22,14 @@ def test_relu_on_bits_is_relu_with_its_gradient():
     ours, theirs = relu(x.requires_grad_()), x.relu()
     assert torch.equal(ours, theirs)
     assert torch.equal(*(torch.autograd.grad(y, x, upstream)[0] for y in (ours, theirs)))
+
+
+def test_a_wide_layer_has_the_gradients_of_a_plain_one():
+    layer, x, upstream = WideLinear(24, WIDE), torch.randn(3, 5, 24, requires_grad=True), torch.randn(3, 5, WIDE)
+    with torch.autocast("cpu", torch.bfloat16):
+        results = layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias)
+    ours, theirs = ((y, *torch.autograd.grad(y, (x, *layer.parameters()), upstream.bfloat16())) for y in results)
+    torch.testing.assert_close(ours, theirs, atol=0.03, rtol=0.01)
 
 
 @pytest.mark.parametrize(("large", "tolerance"), [(False, 1e-4), (True, 0.06)])
@@ -36,9 +45,10 @@ def test_a_frozen_generator_gives_the_same_logits_with_and_without_a_cache(gener
 
 
 @pytest.mark.skipif(not packs(CPU, torch.bfloat16), reason="this processor generates in float32")
-def test_with_fewer_bits_a_rows_motion_is_the_same_to_the_last_bit_in_any_batch():
+@pytest.mark.parametrize("large", [False, True])
+def test_a_rows_motion_is_the_same_to_the_last_bit_in_any_batch(large):
     generator = Generator(GeneratorConfig(width=256, feed_forward=512, max_tokens=12), torch.randn(2, 512, 48), 64)
-    generator.large = True
+    generator.large = large
     generator.freeze()
     words = torch.randint(1, 40, (12,))
     text = Text(torch.randn(12, 40, 64), length_mask(words, 40), torch.randn(12, 64))
