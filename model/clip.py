@@ -139,8 +139,8 @@ class TextEncoder:
         bank = self._encode([*split, *new], bulk)
         known.update(zip(new, bank.sentences[bank.rows(new)], strict=True))
         lengths = torch.tensor([len(own) for own in split.values()])
-        features = torch.stack([known[word] for word in rows])[torch.tensor([rows[word] for word in words])]
-        return TextBank(list(split), features, lengths, bank.sentences[bank.rows(split)])
+        features, order = torch.stack([known[word] for word in rows]), torch.tensor([rows[word] for word in words])
+        return TextBank(list(split), features, order, lengths, bank.sentences[bank.rows(split)])
 
     @torch.no_grad()
     def _encode(self, texts: Sequence[str], bulk: bool) -> TextBank:
@@ -155,7 +155,8 @@ class TextEncoder:
             sentences.append(sentence.to("cpu", dtype))
             words.append(tokens.to("cpu", dtype))
         lengths = torch.tensor([len(ids[text]) - 1 for text in ordered])  # the start mark is the same in every text
-        return TextBank(ordered, torch.cat(words), lengths, torch.cat(sentences))
+        features = torch.cat(words)
+        return TextBank(ordered, features, torch.arange(len(features)), lengths, torch.cat(sentences))
 
 
 def _batches(texts: Sequence[list[int]]) -> Iterator[list[list[int]]]:

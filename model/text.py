@@ -29,7 +29,9 @@ class TextBank:
 
     texts: Sequence[str]
     words: Tensor
-    """[all words, width], text after text."""
+    """[distinct words, width]"""
+    order: Tensor
+    """[all words]: each one's row in `words`, text after text."""
     lengths: Tensor
     """[texts]"""
     sentences: Tensor
@@ -52,11 +54,11 @@ class TextBank:
         lengths = self.lengths[rows]
         mask = length_mask(lengths, int(lengths.max()))
         positions = (self._starts[rows, None] + torch.arange(mask.shape[1])) * mask
-        return Text(self.words[positions].float(), mask, self.sentences[rows].float())
+        return Text(self.words[self.order[positions]].float(), mask, self.sentences[rows].float())
 
     def tensors(self) -> dict[str, Tensor]:
-        return {"words": self.words, "lengths": self.lengths, "sentences": self.sentences}
+        return {"words": self.words, "order": self.order, "lengths": self.lengths, "sentences": self.sentences}
 
     @classmethod
     def from_tensors(cls, texts: Sequence[str], tensors: dict[str, Tensor]) -> Self:
-        return cls(texts, tensors["words"], tensors["lengths"], tensors["sentences"])
+        return cls(texts, **tensors)

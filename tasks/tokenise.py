@@ -1,6 +1,8 @@
 """Action pairs: each caption with the codebook indices of its motion."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import pandas as pd
 import pyarrow as pa
@@ -15,13 +17,16 @@ from limbwise.model.tokeniser import Tokeniser
 from limbwise.model.training import by_length
 from limbwise.motion.arrays import Floats
 from limbwise.params import Params
-from limbwise.tasks.dataset import SPLITS, Dataset
+from limbwise.tasks.dataset import Dataset
 from limbwise.tasks.pairs import PAIRS, check_pairs
 from limbwise.tasks.stage import Outcome, stage
 from limbwise.workspace import Workspace
 
 CLIP = ["take", "mirrored", "start", "end"]
 """Captions that agree on these describe the same frames, which are tokenised once."""
+BATCH = 16
+POOL = 2048
+"""Clips that are sorted by length together. No more of the library is in memory than they need."""
 
 
 @stage
@@ -49,14 +54,22 @@ def tokenise(workspace: Workspace, params: Params) -> Outcome:
 
 def _tokenised(dataset: Dataset, tokeniser: Tokeniser, clips: pd.DataFrame) -> Iterator[tuple[int, Floats]]:
     """Each clip's row number and its indices [tokens, codebooks]."""
-    features = dataset.features(SPLITS)
-    spans = list(clips[[*CLIP, "shift"]].itertuples(index=False, name=None))
-    batches = by_length((clips["end"] - clips["start"]).to_numpy(), 16)
-    for rows in tqdm(batches, desc="tokenising", unit="batch", mininterval=1):
-        batch = []
-        for take, mirrored, start, end, shift in (spans[row] for row in rows):
-            frames = features[take][start + shift : end]
-            batch.append(torch.tensor(dataset.mirror(frames) if mirrored and dataset.mirror else frames))
-        with autocast(tokeniser.mean.device, tokeniser.config.precision):
-            tokenised = tokeniser.tokenise(batch)
-        yield from zip(rows.tolist(), (indices.to("cpu", torch.int16).numpy() for indices in tokenised), strict=True)
+    waiting = iter(tqdm(_frames(dataset, clips), "tokenising", len(clips), unit="clip", mininterval=1))
+    while pool := list(islice(waiting, POOL)):
+        for places in by_length([len(frames) for *_, frames in pool], BATCH):
+            rows, batch = [], []
+            for row, mirrored, frames in (pool[place] for place in places):
+                rows.append(row)
+                batch.append(torch.tensor(dataset.mirror(frames) if mirrored and dataset.mirror else frames))
+            with autocast(tokeniser.mean.device, tokeniser.config.precision):
+                tokenised = tokeniser.tokenise(batch)
+            yield from zip(rows, (indices.to("cpu", torch.int16).numpy() for indices in tokenised), strict=True)
+
+
+def _frames(dataset: Dataset, clips: pd.DataFrame) -> Iterator[tuple[int, bool, Floats]]:
+    """Each clip's row number, whether it is to be mirrored, and its features as recorded."""
+    spans = defaultdict(list)
+    for row, take, mirrored, start, end, shift in clips[[*CLIP, "shift"]].itertuples(name=None):
+        spans[take].append((row, mirrored, slice(start + shift, end)))
+    for take, features in dataset.stream(spans):
+        yield from ((row, mirrored, features[span]) for row, mirrored, span in spans[take])

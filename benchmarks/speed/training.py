@@ -86,7 +86,8 @@ def generator_step() -> tuple[Cost, float]:
     sizes = lengths(POOL * PAIRS)
     pairs = [ActionPair(str(row), random.integers(512, size=(size, 1))) for row, size in enumerate(sizes)]
     words = torch.from_numpy(random.integers(6, 25, len(pairs)))
-    features = torch.randn(int(words.sum()), TEXT_WIDTH), words, torch.randn(len(pairs), TEXT_WIDTH)
+    total = int(words.sum())
+    features = torch.randn(total, TEXT_WIDTH), torch.arange(total), words, torch.randn(len(pairs), TEXT_WIDTH)
     lessons = Lessons(quantiser, TextBank([pair.caption for pair in pairs], *features), torch.randn(64, TEXT_WIDTH))
     generator = Generator(params.train_generator, quantiser.codebooks, TEXT_WIDTH)
     train = partial(train_generator, generator, lessons, pairs, [])

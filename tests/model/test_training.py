@@ -25,7 +25,7 @@ from limbwise.tasks.train_vqvae import describe
 
 
 def bank_of(width):
-    return TextBank(["up", "down"], torch.randn(5, width), torch.tensor([2, 3]), torch.randn(2, width))
+    return TextBank(["up", "down"], torch.randn(5, width), torch.arange(5), torch.tensor([2, 3]), torch.randn(2, width))
 
 
 def millions(network):

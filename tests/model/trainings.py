@@ -34,7 +34,7 @@ def waves():
 
 
 def bank():
-    return TextBank(CAPTIONS, torch.randn(10, 16), torch.tensor([1, 2, 3, 4]), torch.randn(4, 16))
+    return TextBank(CAPTIONS, torch.randn(10, 16), torch.arange(10), torch.tensor([1, 2, 3, 4]), torch.randn(4, 16))
 
 
 def tokeniser(checkpoint=None):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.spatial.distance import cdist
 
 from limbwise.api import Model
 from limbwise.model.training import by_length
@@ -60,4 +59,5 @@ def outline(codec: Codec, features: Floats) -> Floats:
 
 def nearest(outlines: Floats, others: Floats) -> Floats:
     """[outlines]: the distance to the nearest of `others`."""
-    return np.asarray(cdist(outlines, others).min(axis=1))
+    # Unlike SciPy's, torch's distances are a matrix product. In double precision that is exact enough.
+    return torch.cdist(torch.from_numpy(outlines).double(), torch.from_numpy(others).double()).amin(1).numpy()

@@ -10,6 +10,8 @@ from limbwise.motion.arrays import Floats
 
 NEIGHBOURS = 9
 CHUNK = 256
+MOST_COMPARED = 8192
+"""In a larger library, neighbours are sought among this many clips, so that the time grows only with its size."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,15 @@ def find_suspects(clips: Sequence[Clip], motions: Floats, texts: Floats, count: 
     The clip's fit to its own caption is no guide, for the matcher may have learnt that very pair by heart.
     """
     _, takes = np.unique([clip.take for clip in clips], return_inverse=True)
-    if len(clips) - np.bincount(takes).max() < NEIGHBOURS:
+    pool = np.sort(np.random.default_rng(0).permutation(len(clips))[:MOST_COMPARED])
+    if len(pool) - np.bincount(takes[pool]).max() < NEIGHBOURS:
         return []
     texts = texts / np.linalg.norm(texts, axis=1, keepdims=True)
     found = []
     for start in range(0, len(clips), CHUNK):
         rows = np.arange(start, min(start + CHUNK, len(clips)))
-        likeness = np.where(takes[rows, None] == takes, -np.inf, motions[rows] @ motions.T)
-        near = np.argpartition(-likeness, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
+        likeness = np.where(takes[rows, None] == takes[pool], -np.inf, motions[rows] @ motions[pool].T)
+        near = pool[np.argpartition(-likeness, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]]
         theirs = texts[near]
         mutual, with_own = theirs @ theirs.mT, theirs @ texts[rows, :, None]
         doubts = np.median(mutual, axis=(1, 2)) - np.median(with_own, axis=(1, 2))
