@@ -4,6 +4,8 @@ starter:
   # How many takes to make.
   takes: 800
   seed: 0
+  # Of `train_vqvae.max_epochs`, while this library is in use: takes without capture noise are learnt sooner.
+  epoch_share: 0.41
 
 normalise:
   # The folder of motion files, absolute or relative to the workspace.
@@ -29,7 +31,7 @@ train_vqvae:
   # Optimiser steps.
   steps: 4200
   # A small library stops sooner: after this many passes over it.
-  max_epochs: 24
+  max_epochs: 58
   # However small the library, `max_epochs` leaves this many steps.
   min_steps: 1000
   # Examples in a step.

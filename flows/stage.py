@@ -51,7 +51,7 @@ def _run_stage(name: str, workspace: Workspace) -> None:
         from limbwise.tasks.parent import parent
 
         return parent(workspace, params)
-    if name == "starter" and not links.uses_starter(workspace, params.normalise):
+    if name == "starter" and not workspace.uses_starter(params.normalise.library):
         return write_text(workspace.starter / "README", "Not made, as `normalise.library` names another library.\n")
     if not (links.PACKAGE / "tasks" / f"{name}.py").is_file():
         raise LimbwiseError(f"this release has no stage `{name}`.", workspace.root / "dvc.yaml")
@@ -95,7 +95,10 @@ def _run_flow(name: str, workspace: Workspace, params: Params, session: Session)
     @flow(name=name, flow_run_name=f"{name}-{session.owner}", persist_result=False, result_serializer="json")
     def run() -> None:
         library = workspace.root / params.normalise.library
-        before = _listing(library) if name == "normalise" else None
+        before = None
+        if name == "normalise":
+            links.check_watched(workspace, library)
+            before = _listing(library)
         outcome = task(workspace, params)
         # DVC hashes the library after the stage, so takes that land meanwhile would pass for read.
         if before is not None and before != _listing(library):
@@ -117,7 +120,7 @@ def _run_flow(name: str, workspace: Workspace, params: Params, session: Session)
 
 def _listing(folder: Path) -> set[tuple[Path, int, int]]:
     found = set()
-    for path in folder.rglob("*"):
+    for path in (path for part in links.watched_folders(folder) for path in part.rglob("*")):
         with suppress(OSError):
             if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
                 found.add((path, (status := path.stat()).st_size, status.st_mtime_ns))

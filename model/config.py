@@ -38,6 +38,10 @@ class Training:
             return self.steps
         return min(self.steps, max(self.min_steps, self.max_epochs * math.ceil(examples / self.batch)))
 
+    def may_keep(self, step: float, steps: float) -> bool:
+        """Whether the weights after `step` of `steps` can be chosen as the best."""
+        return step > self.best_after * steps
+
 
 def _check_heads(width: int, heads: int, names: str) -> None:
     if width % heads:

@@ -76,7 +76,7 @@ def fit(
             for name, value in _step(state, score, batch, config, steps).items():
                 progress.recent[name] = progress.recent.get(name, 0.0) + _finite(value, title, progress.step)
             if progress.step % math.ceil(steps / CHECKS) == 0 or progress.step == steps:
-                point = _check(state, config, validate, title, progress.step > config.best_after * steps)
+                point = _check(state, config, validate, title, config.may_keep(progress.step, steps))
                 bar.set_postfix({name: f"{point[name]:.3f}" for name in ("loss", "val_loss") if name in point})
             if checkpoint and leading and checkpoint.due and progress.step < steps:
                 checkpoint.save(state)

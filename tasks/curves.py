@@ -24,7 +24,7 @@ def trained(workspace: Workspace, stage: str, curve: Curve, network: nn.Module, 
     summary = f"{weights / 1e6:.1f}M parameters, {curve[-1]['step']} steps"
     if "val_loss" not in curve[0]:
         return Outcome(f"{summary}; too few validation takes, so the last checkpoint is kept", {"parameters": weights})
-    eligible = [point for point in curve if point["step"] > config.best_after * curve[-1]["step"]]
+    eligible = [point for point in curve if config.may_keep(point["step"], curve[-1]["step"])]
     best = min(eligible, key=lambda point: point["val_loss"])
     return Outcome(
         f"{summary}; kept step {best['step']}, with validation loss {best['val_loss']:.3f}",

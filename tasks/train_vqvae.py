@@ -1,6 +1,8 @@
 """Training the tokeniser."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -29,6 +31,9 @@ from limbwise.workspace import Workspace
 
 @stage
 def train_vqvae(workspace: Workspace, params: Params) -> Outcome:
+    if (epochs := params.train_vqvae.max_epochs) and workspace.uses_starter(params.normalise.library):
+        fewer = replace(params.train_vqvae, max_epochs=math.ceil(epochs * params.starter.epoch_share))
+        params = replace(params, train_vqvae=fewer)
     config, dataset, tuned = params.train_vqvae, Dataset(workspace.normalised), params.parent.model is not None
     if tuned and not config.fine_tune_rate:
         tokeniser, curve = parents_tokeniser(workspace, config), Curve()
@@ -39,7 +44,7 @@ def train_vqvae(workspace: Workspace, params: Params) -> Outcome:
     with replacing(workspace.tokeniser) as draft:
         save_tokeniser(draft, tokeniser.cpu(), dataset.codec)
         inherited.taught(dataset.digests(["train"])).save(draft)
-    return trained(workspace, "train_vqvae", curve, tokeniser, params.train_vqvae)
+    return trained(workspace, "train_vqvae", curve, tokeniser, config)
 
 
 def train(workspace: Workspace, params: Params, checkpoint: Checkpoint) -> tuple[Tokeniser, Curve]:

@@ -124,7 +124,7 @@ class Model:
         for warning in self.repertoire.unfamiliar(bank, self.generator.config.least_likeness):
             warn(warning)
         clips = {request.start_from for request in requests}
-        leads = {clip: Lead(self.codec, clip) for clip in clips if clip is not None}
+        leads = {clip: Lead(self.codec, clip, fps) for clip in clips if clip is not None}
         for request, parts in zip(requests, self.composer.features(requests, bank, leads), strict=True):
             lead = None if request.start_from is None else leads[request.start_from]
             motion = self.finish(*parts)[0 if lead is None else len(lead.features) :]

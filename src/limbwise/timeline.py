@@ -25,6 +25,8 @@ class Lead:
 
     codec: Codec
     clip: Motion
+    fps: float
+    """Of the result."""
 
     @cached_property
     def ending(self) -> Motion:
@@ -36,12 +38,17 @@ class Lead:
     def features(self) -> Floats:
         return self.codec.encode(self.ending)
 
-    def kept(self, fps: float) -> Motion:
-        return self.clip[performance(self.clip)].resample(fps)
+    @cached_property
+    def kept(self) -> Motion:
+        return self.clip[performance(self.clip)].resample(self.fps)
+
+    @cached_property
+    def adopted(self) -> Motion:
+        return self.codec.rig.adopt(self.kept)
 
     def before(self, motion: Motion) -> Motion:
         """The clip on the rig's body, where it was in its scene, and then `motion`."""
-        own = self.codec.rig.adopt(self.kept(motion.fps))
+        own = self.adopted
         floor = own.positions[-1, :, 1].min() - self.ending.positions[-1, :, 1].min()
         translations = motion.translations.copy()
         translations[:, 0, 1] += floor
@@ -49,7 +56,7 @@ class Lead:
 
     def put_back(self, rig: Rig, restored: Motion) -> Motion:
         """`restored` with the clip's very frames, fingers and all, where the clip is on the rig itself."""
-        own, joints = self.kept(restored.fps), list(rig.joints)
+        own, joints = self.kept, list(rig.joints)
         if own.skeleton.names != rig.skeleton.names:
             return restored
         if np.abs(own[-1:].positions - restored[len(own) - 1 : len(own)].positions)[:, joints].max() > 0.01:

@@ -69,6 +69,10 @@ class Workspace:
         """Caches, checkpoints and server state: ignored by git and unknown to DVC."""
         return self.root / ".limbwise"
 
+    def uses_starter(self, library: str) -> bool:
+        """Whether that value of `normalise.library` names the synthetic library."""
+        return (self.root / library).resolve() == self.starter.resolve()
+
     def curve(self, stage: str) -> Path:
         """A training stage's loss curve: CSV with the columns `step`, `loss` and `val_loss`, among others."""
         return self.reports / "curves" / f"{stage}.csv"

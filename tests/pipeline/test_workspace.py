@@ -15,10 +15,10 @@ from ruamel.yaml import YAML
 from limbwise.cli import cli
 from limbwise.errors import LimbwiseError
 from limbwise.fingerprints import reachable
-from limbwise.links import PACKAGE, locate
+from limbwise.links import PACKAGE, check_watched, locate
 from limbwise.params.library import NormaliseParams
 from limbwise.params.loading import load_params, preset_params
-from limbwise.scaffold import STARTER, create_workspace, template, workspace_files
+from limbwise.scaffold import create_workspace, template, workspace_files
 from limbwise.workspace import Workspace
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -42,7 +42,7 @@ def library(tmp_path):
 
 
 def test_the_checkout_is_a_current_workspace():
-    for path, text in workspace_files(preset_params("cpu", STARTER)).items():
+    for path, text in workspace_files(preset_params("cpu")).items():
         assert (CHECKOUT / path).read_text() == text, f"{path} is stale: run `make workspace`"
     assert template("workspace.gitignore") in (CHECKOUT / ".gitignore").read_text()
 
@@ -102,6 +102,28 @@ def test_the_joint_map_is_watched_through_a_link_that_survives_a_move(tmp_path):
     (tmp_path / "a").rename(tmp_path / "b")
     (tmp_path / "b/joints.yaml").write_text("unit: mm")
     assert [link.read_text() for link in (tmp_path / "b/.limbwise/rig").glob("*.yaml")] == ["unit: mm"]
+
+
+def test_dvc_sees_behind_a_linked_folder_and_a_later_link_is_refused(tmp_path, library):
+    (mocap := tmp_path / "mocap").mkdir()
+    (mocap / "Zoë's ${takes}").symlink_to(library)
+    (mocap / "loop").symlink_to(mocap)
+    create_workspace(root := tmp_path / "hero", data=mocap)
+    check_watched(Workspace(root), mocap)
+
+    def hashes():
+        with Repo(str(root), config={"core": {"site_cache_dir": str(tmp_path / "dvc")}}) as repo:
+            [stage] = repo.stage.collect(f"{root}/dvc.yaml:normalise")
+            return [dependency.get_hash() for dependency in stage.deps if dependency.exists]
+
+    before = hashes()
+    (library / "walks/new.bvh").write_text("a take")
+    assert hashes() != before
+
+    (tmp_path / "more").mkdir()
+    (mocap / "runs").symlink_to(tmp_path / "more")
+    with pytest.raises(LimbwiseError, match=r'`normalise`: "\$\{normalise.library\}/runs"$'):
+        check_watched(Workspace(root), mocap)
 
 
 @pytest.mark.parametrize(("path", "words"), [("mocap\\walks", "backslash"), ("~/mocap", "~"), ("Mocap", "letter case")])

@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from limbwise.atomic import write_text
 from limbwise.errors import LimbwiseError
 from limbwise.git import commit, git
+from limbwise.links import check_library, dependencies, listed
 from limbwise.params import Params
 from limbwise.params.loading import preset_params
 from limbwise.params.writing import dump_params
@@ -20,10 +21,6 @@ TEMPLATES = {
     ".dvcignore": "workspace.dvcignore",
     "dvc.yaml": "pipeline.yaml",
 }
-
-
-STARTER = {"train_vqvae": {"max_epochs": 24}}
-"""With the `cpu` preset: synthetic takes have no capture noise, and the tokeniser needs far fewer passes over them."""
 
 
 def template(name: str) -> str:
@@ -46,9 +43,11 @@ def create_workspace(
     if skeleton is not None:
         normalise["skeleton"] = _skeleton(skeleton, root)
     name = root.name.translate(str.maketrans(":@", "--")) if name is None else name
-    lighter = STARTER if data is None and preset == "cpu" else {}
-    params = preset_params(preset, {"normalise": normalise, "register": {"name": name}, **lighter})
+    params = preset_params(preset, {"normalise": normalise, "register": {"name": name}})
     files = workspace_files(params)
+    if data is not None:
+        named = dependencies(root / params.normalise.library)
+        files["dvc.yaml"] = files["dvc.yaml"].replace(listed(named[:1]), listed(named))
 
     if root.exists() and not root.is_dir():
         raise LimbwiseError("is a file. Name a new folder for the workspace.", root)
@@ -79,8 +78,6 @@ def _setting(path: Path, root: Path) -> str:
 
 
 def _library(data: Path, root: Path) -> str:
-    from limbwise.links import check_library
-
     library = data.expanduser().resolve()
     check_library(library, root)
     return _setting(library, root)

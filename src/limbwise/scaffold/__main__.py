@@ -4,10 +4,10 @@ from pathlib import Path
 
 from limbwise.atomic import write_text
 from limbwise.params.loading import preset_params
-from limbwise.scaffold import STARTER, workspace_files
+from limbwise.scaffold import workspace_files
 
 if __name__ == "__main__":
     if not Path("src/limbwise").is_dir():
         raise SystemExit("Run this in the root of a Limbwise checkout. `limbwise init` makes a workspace.")
-    for path, text in workspace_files(preset_params("cpu", STARTER)).items():
+    for path, text in workspace_files(preset_params("cpu")).items():
         write_text(Path(path), text)

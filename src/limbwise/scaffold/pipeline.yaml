@@ -21,7 +21,7 @@ stages:
     desc: Make the synthetic starter library, if it is the one in use.
     cmd: sh .dvc/stage.sh starter
     deps: [.limbwise/code/starter.json]
-    params: [starter, normalise.library]
+    params: [starter.takes, starter.seed, normalise.library]
     outs: [data/starter]
 
   normalise:
@@ -58,7 +58,7 @@ stages:
     desc: Train the tokeniser.
     cmd: sh .dvc/stage.sh train_vqvae
     deps: [.limbwise/code/train_vqvae.json, data/normalised, data/validated.json, data/limb_mask, data/parent]
-    params: [train_vqvae]
+    params: [train_vqvae, starter.epoch_share]
     outs: [data/tokeniser, reports/curves/train_vqvae.csv]
 
   tokenise:
