@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 
 from limbwise.body import segment_points
-from limbwise.convert import load_rig
 from limbwise.folder import save_part, save_tokeniser
+from limbwise.formats import read_rig
 from limbwise.model.generator import Generator
 from limbwise.model.tokeniser import Tokeniser
 from limbwise.motion.features import RotationCodec
@@ -23,7 +23,7 @@ TEXT_WIDTH = 512
 def tokeniser_of(params: Params) -> tuple[Tokeniser, RotationCodec]:
     """It decodes to about the mean pose of a synthetic take, so that foot locking has its usual work."""
     torch.manual_seed(0)
-    codec = RotationCodec(load_rig("smpl"), 20)
+    codec = RotationCodec(read_rig("smpl"), 20)
     tokeniser = Tokeniser(params.train_vqvae, codec.layout.points, segment_points(codec))
     tokeniser.mean.copy_(torch.from_numpy(codec.encode(normalise_take(next(takes(0)).motion, codec.rig, 20)).mean(0)))
     tokeniser.scale.fill_(0.1)

@@ -15,8 +15,6 @@ from limbwise.motion.motion import Motion
 from limbwise.motion.retarget import retarget
 from limbwise.motion.rig import Rig
 
-load_rig = formats.read_rig
-
 BYTES_PER_WORKER = 5_000_000
 """A process takes about as long to start as this much takes to convert."""
 

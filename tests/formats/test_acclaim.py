@@ -80,7 +80,7 @@ def test_joints_lie_at_the_start_of_their_bones(tmp_path, amc):
     motion = formats.read(take(tmp_path, amc))
     assert (motion.skeleton.names, motion.fps) == (("root", "thigh", "shin", "foot"), 120)
     np.testing.assert_allclose(motion.positions / UNITS["cmu"], POSITIONS, atol=1e-9)
-    assert formats.read_skeleton(tmp_path / "07.asf").tips[3] == pytest.approx((0, 0, UNITS["cmu"]))
+    assert formats.read_poses(tmp_path / "07.asf")[0].skeleton.tips[3] == pytest.approx((0, 0, UNITS["cmu"]))
 
 
 def test_the_rate_comes_from_the_file_or_else_the_joint_map(tmp_path):

@@ -160,7 +160,7 @@ def test_each_root_is_a_clip(tmp_path):
 def test_a_hierarchy_without_frames_is_a_skeleton_and_no_take(tmp_path):
     with pytest.raises(LimbwiseError, match="no frames"):
         read(tmp_path, HEAD.replace("Frames: 2", "Frames: 0"))
-    assert formats.read_skeleton(tmp_path / "take.bvh", AS_WRITTEN).parents == (-1, 0, 1)
+    assert formats.read_poses(tmp_path / "take.bvh", AS_WRITTEN)[0].skeleton.parents == (-1, 0, 1)
 
 
 @settings(max_examples=150)

@@ -7,7 +7,6 @@ from click.testing import CliRunner
 
 from limbwise import formats
 from limbwise.cli import cli
-from limbwise.convert import load_rig
 from limbwise.formats.bvh_reader import loads
 from limbwise.formats.gltf_writer import write_clips
 from limbwise.formats.text import read_text
@@ -72,7 +71,7 @@ def test_a_chain_of_formats_comes_back_to_the_same_bvh(tmp_path, person):
 def test_another_rig_and_rate(tmp_path, person, skeleton):
     person.save(tmp_path / "in.bvh")
     if skeleton == "file":
-        load_rig("smpl").restore(load_rig("smpl").adopt(person)).save(skeleton := tmp_path / "rig.glb")
+        formats.read_rig("smpl").restore(formats.read_rig("smpl").adopt(person)).save(skeleton := tmp_path / "rig.glb")
     assert convert(tmp_path / "in.bvh", tmp_path / "out.npz", "--skeleton", skeleton, "--fps", 10).exit_code == 0
     moved = formats.read(tmp_path / "out.npz")
     assert (len(moved), moved.fps) == (4, 10)

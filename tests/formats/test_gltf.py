@@ -122,11 +122,18 @@ def test_packed_strided_and_sparse_accessors(tmp_path):
 def test_joints_without_a_skin_or_a_common_joint(tmp_path):
     bare = Scene().bend()
     del bare.document["skins"]
-    assert formats.read_skeleton(bare.save(tmp_path)).names == ("arm", "hand")
+    assert formats.read_poses(bare.save(tmp_path))[0].skeleton.names == ("arm", "hand")
     forked = Scene().bend()
     forked.document["nodes"].append({"name": "target"})
     forked.document["skins"].append({"joints": [1, 4]})
-    assert formats.read_skeleton(forked.save(tmp_path)).names == ("Scene", "Armature", "hips", "arm", "hand", "target")
+    assert formats.read_poses(forked.save(tmp_path))[0].skeleton.names == (
+        "Scene",
+        "Armature",
+        "hips",
+        "arm",
+        "hand",
+        "target",
+    )
 
 
 def test_clips_are_chosen_by_name(tmp_path):
@@ -139,7 +146,7 @@ def test_clips_are_chosen_by_name(tmp_path):
 
 
 def test_a_character_without_clips_has_a_skeleton_and_no_take(tmp_path):
-    assert formats.read_skeleton(Scene().save(tmp_path)).rest_positions[:, 1].tolist() == [1, 2, 3]
+    assert formats.read_poses(Scene().save(tmp_path))[0].skeleton.rest_positions[:, 1].tolist() == [1, 2, 3]
     with pytest.raises(LimbwiseError, match="no clips"):
         formats.read(tmp_path / "scene.gltf")
 
@@ -224,4 +231,4 @@ def test_real_characters(mocap):
     folder = mocap("samples") / "gltf"
     clips = {clip.name: clip for clip in formats.read_clips(folder / "fox-animations.glb")}
     assert (len(clips), len(clips["Walk"]), clips["Walk"].fps) == (14, 30, 30)
-    assert 1.5 < np.ptp(formats.read_skeleton(folder / "human-male.glb").rest_positions[:, 1]) < 1.9
+    assert 1.5 < np.ptp(formats.read_poses(folder / "human-male.glb")[0].skeleton.rest_positions[:, 1]) < 1.9

@@ -42,7 +42,7 @@ def test_a_gif_plays_at_true_speed_and_shows_the_right_arm_in_its_colour(tmp_pat
 
 
 def test_the_camera_keeps_a_runner_large_and_in_the_picture():
-    for picture in drawing.frames(perform(Action("run", speed="quick")), (240, 200), 5):
+    for picture in drawing.pictures(perform(Action("run", speed="quick")), (240, 200), 5):
         rows, columns = pixels_of(picture, 1)
         assert np.ptp(rows) > 45
         assert 5 < columns.min() < columns.max() < 235
@@ -50,8 +50,8 @@ def test_the_camera_keeps_a_runner_large_and_in_the_picture():
 
 def test_any_name_is_a_caption_that_stays_at_the_top():
     still = perform(Action("crouch"))[:1]
-    (plain,) = drawing.frames(still)
-    (named,) = drawing.frames(replace(still, name="Café 歩く\n<b>{x}</b> " + "long " * 5000))
+    (plain,) = drawing.pictures(still)
+    (named,) = drawing.pictures(replace(still, name="Café 歩く\n<b>{x}</b> " + "long " * 5000))
     changed = np.flatnonzero((np.asarray(plain) != np.asarray(named)).any(axis=(1, 2)))
     assert 0 < changed.min() < changed.max() < 50
 

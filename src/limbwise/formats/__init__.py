@@ -11,7 +11,6 @@ from limbwise.formats.limits import check_file
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.rig import Rig
-from limbwise.motion.skeleton import Skeleton
 from limbwise.motion.smpl import smpl_rig
 
 if TYPE_CHECKING:
@@ -68,11 +67,6 @@ def read_poses(path: str | Path, joint_map: JointMap | None = None) -> list[Moti
     """Like `read_clips`, but a file with a skeleton and no motion gives one frame of its rest pose."""
     file, wanted = split_clip(path)
     return choose_clips(_read(file, joint_map, posed=True), file, wanted)
-
-
-def read_skeleton(path: str | Path, joint_map: JointMap | None = None) -> Skeleton:
-    """The skeleton of a take, of a character without clips or of an ASF file."""
-    return read_poses(path, joint_map)[0].skeleton
 
 
 def read_rig(spec: str | Path, joint_map: JointMap | None = None) -> Rig:

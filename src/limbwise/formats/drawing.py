@@ -35,13 +35,8 @@ _FACE = (((0, 0.045, 0), 0.06, SIDES[0]), ((0.022, 0.055, 0.048), 0.009, INK), (
 """A humanoid's skull and eyes: place from the head joint and radius, in figure sizes, and colour."""
 
 
-def frames(motion: Motion, size: Size = SIZE, fps: float = FPS) -> list[Image.Image]:
-    """An RGB picture for every 1 / `fps` seconds, captioned with the motion's name."""
-    return list(pictures(motion, size, fps))
-
-
 def pictures(motion: Motion, size: Size = SIZE, fps: float = FPS) -> Iterator[Image.Image]:
-    """`frames`, one at a time."""
+    """An RGB picture for every 1 / `fps` seconds, captioned with the motion's name."""
     scene = _Scene(motion.resample(fps), size)
     labels = _labels(motion.name, size)
     for frame in range(len(scene.points)):
@@ -59,7 +54,7 @@ def strip(motion: Motion, count: int = 8, size: Size = (200, 240)) -> Image.Imag
 
 def animation(motion: Motion, size: Size = (288, 240)) -> bytes:
     """A small looping WebP, for pages."""
-    first, *rest = frames(motion, size)
+    first, *rest = pictures(motion, size)
     stream = io.BytesIO()
     first.save(stream, "WEBP", save_all=True, append_images=rest, duration=1000 // FPS, loop=0, quality=60, method=0)
     return stream.getvalue()

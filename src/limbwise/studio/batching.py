@@ -94,6 +94,6 @@ class Batcher:
         self._expected, self._deadline = len(batch) + len(self._waiting), end + min(PATIENCE * (end - start), MOST_WAIT)
         self.batches, self.motions = self.batches + 1, self.motions + len(requests)
         for job in batch:
-            prompts = {prompt for request in job.requests for prompt in (request.prompt, *request.then)}
+            prompts = {prompt for request in job.requests for prompt in request.prompts}
             own = [warning for warning in far if warning.prompt in prompts]
             job.result.set_result(Result(list(islice(motions, len(job.requests))), own))
