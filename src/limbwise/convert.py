@@ -8,6 +8,7 @@ from pathlib import Path
 from limbwise import formats
 from limbwise.character import Character
 from limbwise.errors import LimbwiseError
+from limbwise.formats.clips import of_one_skeleton
 from limbwise.formats.limits import check_frames
 from limbwise.library.scan import scan
 from limbwise.motion.joint_map import JointMap
@@ -115,7 +116,7 @@ class Conversion:
         read = formats.read_clips if job.source.suffix.lower() == ".bvh" else formats.read_poses
         clips = read(job.source, self.joint_map if rig else self._keeping_numbers(job))
         several = job.target.suffix.lower() in formats.COSTUME_SUFFIXES
-        whole = len(clips) == 1 or (several and formats.of_one_skeleton(clips) == clips)
+        whole = len(clips) == 1 or (several and of_one_skeleton(clips) == clips)
         targets = [job.target] if whole else self._clip_files(job, clips)
         if self.fps:
             check_frames(sum(clip.seconds for clip in clips) * self.fps, len(clips[0].skeleton), job.source)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from limbwise.errors import LimbwiseError
+from limbwise.formats.clips import named, of_one_skeleton, only
 from limbwise.formats.limits import check_file
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
@@ -50,23 +51,17 @@ COSTUME_SUFFIXES = (".glb", ".gltf", ".vrm", ".fbx")
 
 def read_clips(path: str | Path, joint_map: JointMap | None = None) -> list[Motion]:
     """Every clip of a file, in metres with Y up. `file.glb#Walk` gives that clip alone."""
-    file, wanted = split_clip(path)
-    return choose_clips(_read(file, joint_map, posed=False), file, wanted)
+    return _read(path, joint_map, posed=False)
 
 
 def read(path: str | Path, joint_map: JointMap | None = None) -> Motion:
     """The motion in a file, in metres with Y up. Where it holds several, name one: `file.glb#Walk`."""
-    first, *others = clips = read_clips(path, joint_map)
-    if others:
-        reason = f"the file holds {len(clips)} clips ({_listed(clips)}). Name one, as in {Path(path).name}#{first.name}"
-        raise LimbwiseError(reason, path)
-    return first
+    return only(read_clips(path, joint_map), path)
 
 
 def read_poses(path: str | Path, joint_map: JointMap | None = None) -> list[Motion]:
     """Like `read_clips`, but a file with a skeleton and no motion gives one frame of its rest pose."""
-    file, wanted = split_clip(path)
-    return choose_clips(_read(file, joint_map, posed=True), file, wanted)
+    return _read(path, joint_map, posed=True)
 
 
 def read_rig(spec: str | Path, joint_map: JointMap | None = None) -> Rig:
@@ -96,11 +91,6 @@ def read_costume(path: Path, joint_map: JointMap | None = None, *, self_containe
     check_file(path)
     opening = _function("fbx", "as_gltf") if path.suffix.lower() == ".fbx" else GltfFile
     return Costume(opening(path, self_contained=self_contained), joint_map)
-
-
-def of_one_skeleton(clips: list[Motion]) -> list[Motion]:
-    first = clips[0].skeleton
-    return [clip for clip in clips if (clip.skeleton.names, clip.skeleton.parents) == (first.names, first.parents)]
 
 
 def refusal(path: Path) -> str:
@@ -157,18 +147,9 @@ def split_clip(path: str | Path) -> tuple[Path, str | None]:
     return Path(path), None
 
 
-def choose_clips(clips: list[Motion], path: Path, wanted: str | None) -> list[Motion]:
-    """The clip of that name, or all if none is wanted."""
-    if wanted is None:
-        return clips
-    for spelling in (str, str.casefold):
-        if chosen := [clip for clip in clips if spelling(clip.name) == spelling(wanted)]:
-            return chosen
-    known = f"Its clips are {_listed(clips)}." if clips[0].name else "Leave the name out: it holds a single take."
-    raise LimbwiseError(f"the file has no clip named {wanted!r}. {known}", path)
-
-
-def _read(path: Path, joint_map: JointMap | None, *, posed: bool) -> list[Motion]:
+def _read(spec: str | Path, joint_map: JointMap | None, *, posed: bool) -> list[Motion]:
+    """With `posed`, a file without motion gives its rest pose, and is not refused."""
+    path, wanted = split_clip(spec)
     suffix = path.suffix.lower()
     check_file(path)
     if suffix not in _READERS and suffix != ".asf":
@@ -176,17 +157,15 @@ def _read(path: Path, joint_map: JointMap | None, *, posed: bool) -> list[Motion
         raise LimbwiseError(_REFUSALS.get(suffix, unknown), path)
     try:
         if suffix == ".npy":
-            return [_function("humanml3d", "read")(path)]
-        return list(_function(_READERS.get(suffix, "acclaim"), "read_clips")(path, joint_map, posed=posed))
+            clips = [_function("humanml3d", "read")(path)]
+        else:
+            clips = _function(_READERS.get(suffix, "acclaim"), "read_clips")(path, joint_map, posed=posed)
     except LimbwiseError as error:
         error.path = error.path or path  # motion code knows no files
         raise
+    return clips if wanted is None else named(clips, wanted, path)
 
 
 def _function(module: str, name: str) -> Callable[..., Any]:
     function: Callable[..., Any] = getattr(import_module(f"{__name__}.{module}"), name)
     return function
-
-
-def _listed(clips: list[Motion]) -> str:
-    return ", ".join(clip.name for clip in clips[:12]) + (", ..." if len(clips) > 12 else "")
