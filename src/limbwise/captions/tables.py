@@ -8,7 +8,8 @@ from limbwise.captions.matching import TakeIndex
 from limbwise.captions.records import Caption, Found, Kind, Problem, tidy
 from limbwise.captions.times import ABSENT, parse_range
 from limbwise.errors import LimbwiseError
-from limbwise.formats.table import Row, read_table
+from limbwise.formats.table import read_table
+from limbwise.formats.table_header import Row
 
 
 def _time_names(*words: str) -> list[str]:
