@@ -122,6 +122,7 @@ def test_json_lines_with_a_list_of_captions(tmp_path):
         ("captions.csv", CLEAN.replace('turns"', "turns"), "quote", 2),
         ("captions.csv", 'file,caption\na,"one\nb,two\nc,"three"\n', "quote", 2),
         ("captions.csv", "file,caption,start,end\ncafé,a sip,1,5,2,5\n", "6 cells", 2),
+        ("captions.csv", "file,caption,start,end\ncafé,a sip,,1,2\n", "5 cells", 2),
         ("captions.csv", "file,caption,Start Frame,End Frame\ncafé,a sip,10,50\n", "not in seconds", 2),
         ("captions.xlsx", CLEAN, "spreadsheet", None),
         ("captions.jsonl", '{"file": "a", "caption": "b"}\n{"file": "a", "cap', "not JSON", 2),

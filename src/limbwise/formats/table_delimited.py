@@ -29,7 +29,8 @@ def delimited_rows(path: Path, lines: Sequence[str], columns: Columns, prose: st
             joined = _rejoin(cells, names, prose, delimiter, lines[line - 1])
             if joined is None:
                 reason = f"the row has {len(cells)} cells and the header {len(names)}"
-                raise LimbwiseError(f"{reason}. Put quotes around values that hold {delimiter!r}.", path, line)
+                mend = f"Remove a stray {delimiter!r}, or put quotes around values that hold one."
+                raise LimbwiseError(f"{reason}. {mend}", path, line)
             yield Row.of(line, names, joined)
 
 
@@ -52,8 +53,9 @@ def _rejoin(cells: list[str], names: list[str], prose: str | None, delimiter: st
     """The cells with a sentence put together again that unquoted delimiters cut up; None if that is not the fault."""
     width = max(index for index, name in enumerate(names, 1) if name)
     spills = any(map(str.strip, cells[width:]))
+    as_they_are = None if any(map(str.strip, cells[len(names) :])) else cells
     if prose not in names:
-        return None if any(map(str.strip, cells[len(names) :])) else cells
+        return as_they_are
     first = names.index(prose)
     last = first + len(cells) - len(names)
     while last > first and not cells[last].strip():
@@ -61,7 +63,7 @@ def _rejoin(cells: list[str], names: list[str], prose: str | None, delimiter: st
     pieces = cells[first : last + 1]
     # A stray delimiter at the end of a row also makes it too long, but a sentence has a space after its comma.
     if len(pieces) < 2 or not (spills or (delimiter + " ").join(pieces) in typed):
-        return cells
+        return as_they_are
     if not all(any(map(str.isalpha, piece)) for piece in pieces[1:]) and first < width - 1:
         return None if spills else cells  # they may be the halves of a number with a decimal comma
     return [*cells[:first], (" " if delimiter == "\t" else delimiter + " ").join(pieces), *cells[last + 1 :]]
