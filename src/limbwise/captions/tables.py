@@ -13,8 +13,9 @@ from limbwise.formats.table_header import Row
 
 
 def _time_names(*words: str) -> list[str]:
-    units = "", "_s", "_sec", "_secs", "_seconds", "_in_seconds"
-    return [word + time + unit for word in words for time in ("", "_time", "time") for unit in units]
+    units = "", "_s", "_sec", "_secs", "_seconds", "_in_seconds", "_mm_ss", "_hh_mm_ss"
+    names = [word + time + unit for word in words for time in ("", "_time", "time") for unit in units]
+    return names + [f"{time}_{word}" for word in words for time in ("time", "t")]
 
 
 SYNONYMS = {
@@ -39,6 +40,11 @@ SPLIT_NAMES = {
 }
 FORMULA_GUARD = re.compile(r"^'(?='*[-+=@])")
 """The apostrophe that stops a spreadsheet from running a cell."""
+_EDGE = "(start|begin|from|in|end|stop|to|out)"
+_OTHER_TIME = re.compile(
+    rf"{_EDGE}_?(time_?)?(in_)?(frames?(_\w+)?|ms|msecs?|milliseconds|mins?|minutes)|frame_?{_EDGE}"
+)
+_LENGTH = re.compile(r"(duration|length)(_s|_secs?|_seconds)?")
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -49,16 +55,21 @@ def add_table(found: Found, path: Path, folder: str, index: TakeIndex) -> None:
     """Add the rows of the table at `path`, which is in `folder` of the library."""
     for row in read_rows(path):
         if (row["file"].lower(), row["caption"].lower()) != ("file", "caption"):  # joined tables repeat their header
-            _refuse_other_units(row, path)
+            _refuse_other_times(row, path)
             _add_row(found, row, path, folder, index)
 
 
-def _refuse_other_units(row: Row, path: Path) -> None:
+def _refuse_other_times(row: Row, path: Path) -> None:
     """Ignoring such a column would give a part's caption to the whole take."""
-    if row["start"] or row["end"]:
+    if row["end"]:
         return
     for column, value in row.cells.items():
-        if value and re.fullmatch(r"(start|begin|end|stop)_?(time_)?(frames?|ms)|frame_?(start|end)", column):
+        if value.lower() in ABSENT:
+            continue
+        if row["start"] and _LENGTH.fullmatch(column):
+            reason = f"the column {column!r} is not read. Say where the caption stops in a column named 'end'."
+            raise LimbwiseError(reason, path, row.line)
+        if not row["start"] and _OTHER_TIME.fullmatch(column):
             reason = f"the column {column!r} is not in seconds. Give seconds in columns named 'start' and 'end'."
             raise LimbwiseError(reason, path, row.line)
 
@@ -90,7 +101,7 @@ def _add_row(found: Found, row: Row, path: Path, folder: str, index: TakeIndex) 
     except ValueError as error:
         return report("bad_time_range", str(error), take)
     cells = [cell for column, cell in row.cells.items() if re.fullmatch(r"caption_?\d*", column)]
-    texts = [tidy(FORMULA_GUARD.sub("", cell)) for cell in cells if cell]
+    texts = [tidy(FORMULA_GUARD.sub("", cell)) for cell in cells if cell.lower() not in ABSENT]
     if not texts:
         report("bad_caption", "the caption is empty; write one or remove the row", take)
     for text in texts:
