@@ -1,5 +1,7 @@
 """A file of prompts: one on each line, or a table with a row for each."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Any, NamedTuple
 from limbwise.errors import LimbwiseError
 from limbwise.formats import WRITTEN_SUFFIXES
 from limbwise.formats.table import TABLE_SUFFIXES, read_table
+from limbwise.formats.table_header import Row
 from limbwise.formats.text import read_text
 from limbwise.request import Request, seeds_for
 
@@ -27,7 +30,8 @@ def _number(text: str) -> float:
 
 
 def _whole(text: str) -> int:
-    if not (number := _number(text)).is_integer():
+    """`7.0` is 7, as data frames write it. `7,000` could be 7 or 7000, and is refused."""
+    if not (number := _number(text)).is_integer() or re.search(r"[.,]000$", text):
         raise ValueError(text)
     return int(text) if text.isdecimal() else int(number)
 
@@ -54,35 +58,33 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
     "loop": (_flag, "yes or no"),
     "in_place": (_flag, "yes or no"),
 }
+_COLUMNS: dict[str, tuple[str, ...]] = {"prompt": ("text", "caption"), "name": (), **dict.fromkeys(OPTIONS, ())}
+"""Each with its other names."""
+_HEADER = re.compile(r'(^|[,;\t|])[ "]*prompt[ "]*($|[,;\t|])', re.IGNORECASE)
 
 
 def read_prompts(path: Path, seed: int | None, count: int, **options: Any) -> list[Job]:
     """A job for each motion. A row's own cells override `seed`, `count` and the other options of a `Request`."""
-    if path.suffix.lower() in set(TABLE_SUFFIXES) - {".txt"}:
-        table = read_table(path, ["prompt"], {"prompt": ("text", "caption")}, prose="prompt")
-        rows = [(row.line, row.cells) for row in table]
-    else:
-        lines = enumerate(read_text(path).split("\n"), 1)
-        rows = [(line, {"prompt": text.strip()}) for line, text in lines if text.strip()]
-    if not rows:
+    if not (rows := _rows(path)):
         raise LimbwiseError("holds no prompt; write one on each line", path)
 
     jobs: dict[str, Job] = {}
-    seeds = seeds_for([cells.get("prompt", "") for _, cells in rows], seed, count)
-    for index, (line, cells) in enumerate(rows):
+    [first_seed] = seeds_for([""], seed)
+    made: Counter[str] = Counter()  # a repeated prompt goes on after the seeds that its earlier rows used
+    for index, row in enumerate(rows):
         try:
-            own: dict[str, Any] = {"seed": seeds[index], "count": count} | options | _options(cells)
+            prompt = row["prompt"]
+            own: dict[str, Any] = {"seed": first_seed + made[prompt], "count": count} | options | _options(row)
             times = own.pop("count")
-            for job in numbered(
-                _file_name(cells.get("name") or f"{index:04}"), Request(cells.get("prompt", ""), **own), times
-            ):
+            made[prompt] += times
+            for job in numbered(_file_name(row["name"] or f"{index:04}"), Request(prompt, **own), times):
                 if (earlier := jobs.get(job.name.casefold())) is not None:
                     raise LimbwiseError(f"the name {job.name!r} is taken by line {earlier.line}; rename one of them")
-                jobs[job.name.casefold()] = job._replace(line=line)
+                jobs[job.name.casefold()] = job._replace(line=row.line)
             if len(jobs) > MAX_PROMPTS:
                 raise LimbwiseError(f"the file asks for more than {MAX_PROMPTS} motions; split it")
         except LimbwiseError as error:
-            raise LimbwiseError(error.reason, path, line) from error
+            raise LimbwiseError(error.reason, path, row.line) from error
     return list(jobs.values())
 
 
@@ -91,13 +93,28 @@ def numbered(name: str, request: Request, count: int) -> list[Job]:
     return [Job(f"{name}_{index}" if count > 1 else name, own) for index, own in enumerate(request.variations(count))]
 
 
-def _options(cells: dict[str, str]) -> dict[str, Any]:
-    for column in cells.keys() - OPTIONS.keys():  # other columns are the user's own notes, unless they look misspelt
-        if near := get_close_matches(column, OPTIONS, 1, cutoff=0.8):
+def _rows(path: Path) -> list[Row]:
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        raise LimbwiseError("prompts are not read from JSON; save them as CSV or JSON Lines, or one on each line", path)
+    if suffix == ".txt" or suffix not in TABLE_SUFFIXES:
+        lines = enumerate(read_text(path).split("\n"), 1)
+        rows = [Row(line, {"prompt": text.strip()}) for line, text in lines if text.strip()]
+        if not (rows and _HEADER.search(rows[0]["prompt"])):  # spreadsheets save tables as .txt too
+            return rows
+    return read_table(path, ["prompt"], _COLUMNS, prose="prompt")
+
+
+def _options(row: Row) -> dict[str, Any]:
+    for column in sorted(row.cells.keys() - _COLUMNS.keys()):  # the user's own notes, unless they look like options
+        if column in ("fps", "start_from"):
+            raise LimbwiseError(f"`{column}` cannot be set by row. Remove it, and use --{column.replace('_', '-')}.")
+        spelt = "seconds" if column.partition("_")[0] in ("duration", "length") else column
+        if near := get_close_matches(spelt, OPTIONS, 1, cutoff=0.8):
             raise LimbwiseError(f"`{column}` is not an option. Did you mean `{near[0]}`?")
     found = {}
     for column, (parse, kind) in OPTIONS.items():
-        if text := cells.get(column):
+        if text := row[column]:
             try:
                 found[column] = parse(text)
             except ValueError as error:

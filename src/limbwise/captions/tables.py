@@ -54,9 +54,8 @@ def read_rows(path: Path) -> list[Row]:
 def add_table(found: Found, path: Path, folder: str, index: TakeIndex) -> None:
     """Add the rows of the table at `path`, which is in `folder` of the library."""
     for row in read_rows(path):
-        if (row["file"].lower(), row["caption"].lower()) != ("file", "caption"):  # joined tables repeat their header
-            _refuse_other_times(row, path)
-            _add_row(found, row, path, folder, index)
+        _refuse_other_times(row, path)
+        _add_row(found, row, path, folder, index)
 
 
 def _refuse_other_times(row: Row, path: Path) -> None:

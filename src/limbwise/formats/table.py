@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import math
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -40,18 +41,20 @@ def read_table(
     if path.stat().st_size > MAX_BYTES:
         raise _too_large(path)
     if suffix in SPREADSHEETS:
-        return _spreadsheet(path, columns)
-    lines = re.split(r"(?<=\n)", read_text(path))  # str.splitlines also breaks at U+2028 and the like
-    if suffix in JSON_LINES:
-        return list(_json_lines(path, lines, columns))
-    return list(delimited_rows(path, lines, columns, prose))
+        rows = _spreadsheet(path, columns)
+    else:
+        lines = re.split(r"(?<=\n)", read_text(path))  # str.splitlines also breaks at U+2028 and the like
+        objects = suffix in JSON_LINES
+        rows = _json_lines(path, lines, columns) if objects else delimited_rows(path, lines, columns, prose)
+    # Tables that were joined repeat their header.
+    return [row for row in rows if any(row[column].lower() != column for column in required)]
 
 
 def _too_large(path: Path) -> LimbwiseError:
     return LimbwiseError(f"a table may hold {MAX_BYTES >> 20} MB and {MAX_CELLS:,} cells. Split this one.", path)
 
 
-def _spreadsheet(path: Path, columns: Columns) -> list[Row]:
+def _spreadsheet(path: Path, columns: Columns) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum  # only spreadsheets pay for it
 
     sheets: dict[str, list[Record]] = {}
@@ -81,7 +84,7 @@ def _spreadsheet(path: Path, columns: Columns) -> list[Row]:
     if len(headers) > 1:
         raise LimbwiseError(f"the sheets {', '.join(map(repr, headers))} each hold such a table. Keep one.", path)
     [(name, (header_line, names))] = headers.items()
-    return [Row.of(line, names, cells) for line, cells in sheets[name] if line > header_line]
+    return (Row.of(line, names, cells) for line, cells in sheets[name] if line > header_line)
 
 
 def _json_lines(path: Path, lines: Sequence[str], columns: Columns) -> Iterator[Row]:
@@ -106,10 +109,14 @@ def _json_lines(path: Path, lines: Sequence[str], columns: Columns) -> Iterator[
 
 
 def _text(value: object) -> str:
-    """A typed cell as it would be typed; times become seconds."""
+    """A typed cell as it would be typed; times become seconds, and a list has bars between its items."""
     match value:
         case None:
             return ""
+        case float() if math.isnan(value):  # Python's JSON for an empty cell of a data frame
+            return ""
+        case list():
+            return " | ".join(_text(str(item)) for item in value)
         case float() if value.is_integer():
             return str(int(value))
         case dt.time():
