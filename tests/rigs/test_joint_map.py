@@ -47,6 +47,7 @@ def test_each_rig_gets_its_own_entry(load):
         ("joints:\n  left_nee: a", "line 2: .*Did you mean 'left_knee'"),
         ("unit: furlong", "one of m, dm, cm"),
         ("fps: nan", "a number of frames"),
+        ("fps: 0.0083", "a number of frames a second, 1 to"),
         ("up: sky", "not an axis"),
         ("up: y\nup: z", "line 2: `up` is given twice"),
         ("pairs: [a, b]", "each pair is two joints"),

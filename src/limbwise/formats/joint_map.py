@@ -1,6 +1,5 @@
 """The joint-map file: a small YAML file that overrides what is detected of a rig."""
 
-import math
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from limbwise.errors import LimbwiseError
-from limbwise.formats.text import read_text
+from limbwise.formats.limits import MAX_FPS
+from limbwise.formats.text import number_or_nan, read_text
 from limbwise.motion.joint_map import AXES, ROLES, UNITS, JointMap, suggestion
 
 MAX_BYTES = 1 << 18
@@ -45,7 +45,9 @@ class _Reader:
         readers: dict[str, Callable[[Node, str], Any]] = {
             "unit": self.unit,
             "up": lambda node, key: self.choice(node, self.text(node, key).lstrip("+"), AXES, "an axis"),
-            "fps": lambda node, key: self.number(node, key, "a number of frames a second"),
+            "fps": lambda node, key: self.number(
+                node, key, f"a number of frames a second, 1 to {MAX_FPS:,}", 1, MAX_FPS
+            ),
             "joints": lambda node, key: {r: self.text(n, r) for r, n in self.entries(node, key, ROLES).items()},
             "ignore": self.names,
             "segments": lambda node, key: {s: self.names(n, s) for s, n in self.entries(node, key).items()},
@@ -92,19 +94,15 @@ class _Reader:
     def names(self, node: Node, key: str) -> tuple[str, ...]:
         return tuple(self.text(item, key) for item in (node.value if isinstance(node, SequenceNode) else [node]))
 
-    def number(self, node: Node, key: str, kind: str) -> float:
+    def number(self, node: Node, key: str, kind: str, least: float, most: float) -> float:
         text = self.text(node, key)
-        try:
-            number = float(text.replace(",", "."))
-        except ValueError:
-            number = math.nan
-        if not 1e-9 <= number <= 1e6:
+        if not least <= (number := number_or_nan(text)) <= most:
             raise self.fault(node, f"`{key}` must be {kind}, but is '{text}'.")
         return number
 
     def unit(self, node: Node, key: str) -> float:
         kind = f"one of {', '.join(UNITS)} or the metres in one unit"
-        return UNITS.get(self.text(node, key).lower()) or self.number(node, key, kind)
+        return UNITS.get(self.text(node, key).lower()) or self.number(node, key, kind, 1e-9, 1e6)
 
     def pairs(self, node: Node, key: str) -> tuple[tuple[str, ...], ...]:
         items = node.value if isinstance(node, SequenceNode) else [node]

@@ -39,7 +39,7 @@ def numbers(text: str, path: Path, line: int | None) -> Floats:
     try:
         values = np.array([word.replace(",", ".") for word in words], dtype=float)
     except ValueError:
-        values = np.array([_number_or_nan(word) for word in words])
+        values = np.array([number_or_nan(word) for word in words])
     usable = np.abs(values) < MAX_VALUE
     if not usable.all():
         word = words[usable.argmin()][:30]
@@ -48,7 +48,8 @@ def numbers(text: str, path: Path, line: int | None) -> Floats:
     return values
 
 
-def _number_or_nan(word: str) -> float:
+def number_or_nan(word: str) -> float:
+    """With a decimal point or a decimal comma."""
     try:
         return float(word.replace(",", "."))
     except ValueError:
