@@ -42,7 +42,7 @@ def _from_files(library: Path, takes: Sequence[str]) -> Found:
 
     in_tables, sidecars = {caption.take for caption in found.captions}, False
     for path in files:
-        if path.suffix.lower() == ".txt" and path not in tables:
+        if path.suffix.lower() == ".txt" and not _TABLE_NAME.fullmatch(path.stem):
             for take in sorted(set(index.at(path.relative_to(library).as_posix()[:-4])) - in_tables):
                 add_lines(found, path, take)
                 sidecars = True
