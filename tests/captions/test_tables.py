@@ -164,6 +164,11 @@ def test_a_faulty_row_is_a_problem_and_spoils_no_other(tmp_path, row, kind, caus
     assert cause in problem.reason
 
 
+def test_a_take_s_duration_beside_start_and_end_is_a_note(tmp_path):
+    found = find(tmp_path, "file,caption,start,end,duration\ncafé,a sip,1,,9\n")
+    assert values(found) == [("café.bvh", "a sip", 1, None, None)]
+
+
 def test_a_take_in_two_splits_stays_held_out(tmp_path):
     found = find(tmp_path, CLEAN + "café.bvh,a sip,,,test\ncafé.bvh,a gulp,,,tset\n")
     assert [problem.kind for problem in found.problems] == ["split_leak", "bad_split"]

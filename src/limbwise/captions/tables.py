@@ -65,7 +65,7 @@ def _refuse_other_times(row: Row, path: Path) -> None:
     for column, value in row.cells.items():
         if value.lower() in ABSENT:
             continue
-        if row["start"] and _LENGTH.fullmatch(column):
+        if row["start"] and "end" not in row.cells and _LENGTH.fullmatch(column):
             reason = f"the column {column!r} is not read. Say where the caption stops in a column named 'end'."
             raise LimbwiseError(reason, path, row.line)
         if not row["start"] and _OTHER_TIME.fullmatch(column):
