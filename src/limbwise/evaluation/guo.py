@@ -96,6 +96,7 @@ def _draw(clips: Sequence[tuple[Clip, Floats]], rng: np.random.Generator) -> Dra
 
 
 def _real(matcher: GuoMatcher, drawn: Drawn, rng: np.random.Generator, through: "Model | None" = None) -> Floats:
+    """Embeddings [clips, size] of a crop of each clip, after a round trip `through` a model's tokeniser if given."""
     embeddings = []
     for start in range(0, len(drawn), CHUNK):
         crops = [crop(features, rng) for _, _, features in drawn[start : start + CHUNK]]

@@ -28,7 +28,9 @@ class _Curve:
     """Its place among the armature's nodes."""
     property: str
     keys: Floats
+    """[keys], in seconds."""
     values: Floats
+    """[keys, 3 or 4]; a cubic spline has three rows for each key."""
     interpolation: str
 
 

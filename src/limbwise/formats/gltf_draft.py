@@ -94,7 +94,7 @@ class Draft:
 
 
 def quaternion_keys(rotations: Floats) -> Floats:
-    """[frames, joints, 4]. Players that blend components need neighbouring keys on the same side of the sphere."""
+    """[frames, joints, 3, 3] to [frames, joints, 4], without flips of sign, as some players blend components."""
     keys = to_quaternions(rotations)
     keys[1:] *= np.where((keys[1:] * keys[:-1]).sum(-1, keepdims=True) < 0, -1, 1).cumprod(axis=0)
     return keys

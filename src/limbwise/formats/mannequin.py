@@ -22,10 +22,13 @@ class Mannequin:
     """A triangle mesh in the rest pose."""
 
     vertices: Floats
+    """[vertices, 3], in metres."""
     normals: Floats
+    """[vertices, 3]."""
     joints: NDArray[Any]
     """[vertices]: the joint that each follows."""
     triangles: NDArray[Any]
+    """[triangles, 3]: numbers of vertices."""
 
 
 def mannequin(motion: Motion) -> Mannequin:
