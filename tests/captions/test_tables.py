@@ -52,6 +52,7 @@ SAVED = {
     "sep line": "sep=;\n" + delimited(";"),
     "header case": CLEAN.replace("file,caption,start", "FILE,Caption,Start"),
     "synonyms": CLEAN.replace("file,caption,start,end,split", "File name,Description,Start (s),end_time,Set"),
+    "names of times": CLEAN.replace("start,end", "time_start,End (mm:ss)"),
     "file case": CLEAN.replace("walks/walk_01.bvh", "Walks/WALK_01.BVH"),
     "title": 'Captions of the "spring shoot,,,,\n\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,,,\n  \n"),
@@ -122,7 +123,10 @@ def test_json_lines_with_a_list_of_captions(tmp_path):
         ("captions.csv", CLEAN.replace('turns"', "turns"), "quote", 2),
         ("captions.csv", 'file,caption\na,"one\nb,two\nc,"three"\n', "quote", 2),
         ("captions.csv", "file,caption,start,end\ncafé,a sip,1,5,2,5\n", "6 cells", 2),
+        ("captions.csv", "file,caption,start,end\ncafé,a sip,,1,2\n", "5 cells", 2),
         ("captions.csv", "file,caption,Start Frame,End Frame\ncafé,a sip,10,50\n", "not in seconds", 2),
+        ("captions.csv", "file,caption,From frame,To frame\ncafé,a sip,10,50\n", "not in seconds", 2),
+        ("captions.csv", "file,caption,start,duration\ncafé,a sip,,9\ncafé,a sip,1,2\n", "'duration' is not read", 3),
         ("captions.xlsx", CLEAN, "spreadsheet", None),
         ("captions.jsonl", '{"file": "a", "caption": "b"}\n{"file": "a", "cap', "not JSON", 2),
         ("captions.jsonl", "[" * 100_000, "not JSON", 1),
@@ -143,6 +147,7 @@ def test_a_table_that_cannot_be_read_is_refused_by_cause(tmp_path, name, content
         ("anna/café.bvh,a sip", "caption_without_take", "anna/"),
         (",a jump", "caption_without_take", "no file"),
         ("café.bvh,", "bad_caption", "empty"),
+        ("café.bvh,NA", "bad_caption", "empty"),
         ("café.bvh,#NAME?", "bad_caption", "no words"),
         ("café.bvh,a sip,soon,2", "bad_time_range", "'soon'"),
         ("café.bvh,a sip,nan,2", "bad_time_range", "'nan'"),
@@ -157,6 +162,11 @@ def test_a_faulty_row_is_a_problem_and_spoils_no_other(tmp_path, row, kind, caus
     [problem] = found.problems
     assert (problem.kind, problem.line, len(found.captions)) == (kind, 4, 2)
     assert cause in problem.reason
+
+
+def test_a_take_s_duration_beside_start_and_end_is_a_note(tmp_path):
+    found = find(tmp_path, "file,caption,start,end,duration\ncafé,a sip,1,,9\n")
+    assert values(found) == [("café.bvh", "a sip", 1, None, None)]
 
 
 def test_a_take_in_two_splits_stays_held_out(tmp_path):
