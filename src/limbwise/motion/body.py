@@ -36,10 +36,9 @@ def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, 
 
 def _standing(body: Skeleton, level: float) -> Skeleton:
     """The body with its lowest joint at the `level` seen in the takes, unless those are off the floor."""
-    size = np.ptp(body.rest_positions, axis=0).max()
     heights = body.rest_positions[:, 1] - body.rest_positions[:, 1].min()
     overhang = max([0.0, *(-heights[joint] - tip[1] for joint, tip in body.tips.items())])
-    sole = max(level, 0.0) if -0.05 * size <= level <= overhang + 0.06 * size else overhang
+    sole = max(level, 0.0) if -0.05 * body.size <= level <= overhang + 0.06 * body.size else overhang
     return replace(body, offsets=np.vstack([(0.0, heights[0] + sole, 0.0), body.offsets[1:]]))
 
 
@@ -72,4 +71,4 @@ def mirrors_well(body: Skeleton, anatomy: Anatomy) -> bool:
     positions, opposite = body.rest_positions, list(anatomy.opposite)
     hung_alike = all(body.parents[opposite[joint]] == opposite[body.parents[joint]] for joint in range(1, len(body)))
     error = np.abs(positions[opposite] * (-1, 1, 1) - positions).max()
-    return bool(any(anatomy.sides) and hung_alike and error < 0.1 * np.ptp(positions, axis=0).max())
+    return bool(any(anatomy.sides) and hung_alike and error < 0.1 * body.size)

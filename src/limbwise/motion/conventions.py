@@ -97,7 +97,7 @@ def _up(survey: Survey, pairs: list[Pair], parts: Parts | None) -> str:
     floor = np.exp(-gaps / 0.08).mean(axis=0) * (heights.mean(axis=(0, 1)) > 0.03)
     score = upright(points).mean(axis=0) + 1.1 * floor + _USUAL
     if is_symmetric(survey.rest_positions, pairs):
-        score += 0.3 * upright(survey.rest_positions + rotations.rotate(survey.rest, tips))
+        score += 0.3 * upright(survey.rest_positions + rotations.rotate(survey.skeleton.rest_world, tips))
     return list(_TO_Y_UP)[int(score.argmax())]
 
 

@@ -19,14 +19,14 @@ STRETCH = 0.2
 DRIFT = math.radians(45)
 """A cycle that turns by less than this is meant to go straight."""
 SWAY = 0.04
-"""The share of the body's size that the hips may sway from the spot."""
+"""The share of half the body's size that the hips may sway from the spot."""
 
 
 def best_cycle(motion: Motion, seconds: float | None = None) -> slice:
     """The stretch whose end leads most nearly into its start: most of the motion, or about `seconds` of it."""
     if len(motion) < 4:
         return slice(0, len(motion))
-    around = (motion.positions - motion.positions[:, :1] * (1, 0, 1)) @ about(1, heading(motion)) / _size(motion)
+    around = (motion.positions - motion.positions[:, :1] * (1, 0, 1)) @ about(1, heading(motion)) / _radius(motion)
     pose = around.reshape(len(motion), -1)
     state = np.hstack([pose, np.gradient(pose, axis=0) * 0.15 * motion.fps]) / math.sqrt(len(motion.skeleton))
     reach = round(SEARCH * motion.fps)
@@ -72,10 +72,10 @@ def on_the_spot(motion: Motion, cyclic: bool = False) -> Motion:
         course: Floats = np.linspace(path[0], extrapolated(path), len(path), endpoint=False)
     else:
         course = np.column_stack([smoothed(axis, 0.5 * motion.fps) for axis in path.T])
-    leash = SWAY * _size(motion)
+    leash = SWAY * _radius(motion)
     path[:] = leash * np.tanh((path - course) / leash)
     return replace(motion, translations=translations)
 
 
-def _size(motion: Motion) -> float:
-    return float(np.ptp(motion.skeleton.rest_positions, axis=0).max()) / 2
+def _radius(motion: Motion) -> float:
+    return motion.skeleton.size / 2

@@ -13,8 +13,7 @@ SUPPORT = 15
 
 def on_floor(motion: Motion, anatomy: Anatomy) -> Motion:
     """A motion on a rig's body, raised or lowered to stand as the body does. One that already does is left alone."""
-    standing = motion.skeleton.rest_positions[:, 1]
-    size = np.ptp(motion.skeleton.rest_positions, axis=0).max()
+    standing, size = motion.skeleton.rest_positions[:, 1], motion.skeleton.size
     tail = list(anatomy.segments.get("tail", ())) if anatomy.legs else []  # animators let it pass through the floor
     heights = np.delete(motion[:: len(motion) // 64 + 1].positions[..., 1], tail, axis=1)
     lowest = heights.min(axis=1)

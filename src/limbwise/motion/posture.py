@@ -20,7 +20,7 @@ def on_its_soles(rig: Rig) -> Rig:
     body = rig.body
     lowest = rig.skeleton.rest_positions[list(rig.joints), 1].min()
     rise = lowest - body.rest_positions[:, 1].min()
-    if rise <= 0 or lowest > SOLE * np.ptp(body.rest_positions, axis=0).max():
+    if rise <= 0 or lowest > SOLE * body.size:
         return rig
     return replace(rig, body=replace(body, offsets=np.vstack([body.offsets[0] + (0, rise, 0), body.offsets[1:]])))
 

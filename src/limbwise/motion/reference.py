@@ -101,7 +101,7 @@ def _standing_rest(survey: Survey, parts: Parts) -> Floats | None:
     leg, arm = survey.rest_positions[legs], survey.rest_positions[arms]
     left = leg[0, 0] - leg[1, 0] + arm[0, 0] - arm[1, 0]
     turn = _squared(_upright(left, (arm[:, 0] - leg[:, 2]).sum(axis=0)), 15)
-    leg, arm, world = leg @ turn.T, arm @ turn.T, turn @ survey.rest
+    leg, arm, world = leg @ turn.T, arm @ turn.T, turn @ survey.skeleton.rest_world
     down, out = unit(np.diff(leg, axis=1)), unit(np.diff(arm, axis=1))
     toes = [unit(world[foot] @ end) for *_, foot in legs if (end := survey.end(foot)) is not None]
     stands = (
@@ -182,7 +182,7 @@ def creature_reference(survey: Survey, pelvis: int, pairs: list[Pair], opposite:
         across = sum((positions[pair.left[:2][-1]] - positions[pair.right[:2][-1]] for pair in pairs), np.zeros(3))
         return _upright(across, world[pelvis] @ up)
 
-    rest = _squared(upright(survey.rest), 25) @ survey.rest
+    rest = _squared(upright(survey.skeleton.rest_world), 25) @ survey.skeleton.rest_world
     mean: Floats = world_rotations(survey.parents, mean_rotation(poses.rotations[standing]))
     mean = upright(mean) @ mean
     if not pairs:

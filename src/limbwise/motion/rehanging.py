@@ -11,7 +11,7 @@ import numpy as np
 from limbwise.motion import names
 from limbwise.motion.arrays import Floats
 from limbwise.motion.following import follow
-from limbwise.motion.kinematics import local_rotations, world_rotations
+from limbwise.motion.kinematics import local_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate
 from limbwise.motion.skeleton import Skeleton
@@ -57,7 +57,7 @@ def rehang(skeleton: Skeleton) -> Rehung | None:
     if hung_alike and len(order) + len(_ancestors(skeleton, order[0])) == len(skeleton):
         return None
     above_each = (-1, *(order.index(parents[joint]) for joint in order[1:]))
-    world, places = world_rotations(skeleton.parents, skeleton.rest)[order], skeleton.rest_positions[order]
+    world, places = skeleton.rest_world[order], skeleton.rest_positions[order]
     above_all = list(above_each[1:])
     chains = replace(
         skeleton,
@@ -143,9 +143,9 @@ def _attach(skeleton: Skeleton, parents: dict[int, int]) -> None:
 def _gaps(skeleton: Skeleton, parents: dict[int, int], tops: list[int]) -> Floats:
     """[tops, joints]: metres to each joint's bone, and far more where it is on the other side or of the wrong kind."""
     sides, places = _sides(skeleton), skeleton.rest_positions
-    size = np.ptp(places, axis=0).max() + 1e-6
+    size = skeleton.size + 1e-6
     # A bone runs to its first child, and a last bone along its Y axis, as Blender lays them.
-    bones = 0.12 * size * world_rotations(skeleton.parents, skeleton.rest)[..., 1]
+    bones = 0.12 * size * skeleton.rest_world[..., 1]
     for joint, parent in reversed(parents.items()):
         if parent >= 0 and sides.get(joint) == sides.get(parent):
             bones[parent] = places[joint] - places[parent]

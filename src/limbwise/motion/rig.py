@@ -17,7 +17,6 @@ from limbwise.motion.conventions import with_up
 from limbwise.motion.detection import plan_body
 from limbwise.motion.humanoid import Parts
 from limbwise.motion.joint_map import JointMap
-from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate, unit
 from limbwise.motion.skeleton import Skeleton, unrotated
@@ -132,7 +131,7 @@ class Rig:
         skeleton, joints, frames = self.skeleton, list(self.joints), len(motion)
         rotations, translations = np.tile(skeleton.rest, (frames, 1, 1, 1)), np.tile(skeleton.offsets, (frames, 1, 1))
         # The pelvis hangs from its parent at rest, as every other joint hangs from its parent in the reference pose.
-        rest = np.concatenate([world_rotations(skeleton.parents, skeleton.rest), unrotated(1)])
+        rest = np.concatenate([skeleton.rest_world, unrotated(1)])
         above = np.concatenate([rest[[skeleton.parents[joints[0]]]], self.reference[self.parents[1:]]])
         rotations[:, joints] = above.mT @ motion.rotations[:, : len(joints)] @ self.reference
         travel = motion.translations[:, 0] - skeleton.rest_positions[joints[0]]

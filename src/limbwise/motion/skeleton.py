@@ -43,10 +43,21 @@ class Skeleton:
         return tuple(map(tuple, found))
 
     @cached_property
+    def rest_world(self) -> Floats:
+        """[joints, 3, 3]: rotations at rest, relative to the world."""
+        world: Floats = world_rotations(self.parents, self.rest)
+        return world
+
+    @cached_property
     def rest_positions(self) -> Floats:
-        """[joints, 3]"""
-        positions: Floats = joint_positions(self.parents, world_rotations(self.parents, self.rest), self.offsets)
+        """[joints, 3], metres."""
+        positions: Floats = joint_positions(self.parents, self.rest_world, self.offsets)
         return positions
+
+    @property
+    def size(self) -> float:
+        """Metres: the longest side of the box around the joints at rest."""
+        return float(np.ptp(self.rest_positions, axis=0).max())
 
     def to_dict(self) -> dict[str, Any]:
         return {

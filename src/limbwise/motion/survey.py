@@ -159,14 +159,9 @@ class Survey:
         return root
 
     @cached_property
-    def rest(self) -> Floats:
-        """[joints, 3, 3]: world rotations at rest."""
-        world: Floats = world_rotations(self.parents, self.skeleton.rest)
-        return world
-
-    @cached_property
     def rest_positions(self) -> Floats:
-        return self.place(self.rest)
+        """[joints, 3]: the rest pose with the usual bones."""
+        return self.place(self.skeleton.rest_world)
 
     @cached_property
     def mean(self) -> Floats:
