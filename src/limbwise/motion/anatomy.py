@@ -14,6 +14,11 @@ class Leg:
     contacts: tuple[int, ...]
     """The one or two joints of the chain that rest on the ground, upper first: a human's ankle and toe."""
 
+    @property
+    def has_knee(self) -> bool:
+        """Whether two bones or more lie between the hip and the ground, as inverse kinematics needs."""
+        return self.chain.index(self.contacts[-1]) >= 2
+
 
 @dataclass(frozen=True)
 class Anatomy:

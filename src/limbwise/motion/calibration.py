@@ -3,7 +3,7 @@
 import numpy as np
 
 from limbwise.motion.arrays import Floats
-from limbwise.motion.humanoid import find_parts, long_bones
+from limbwise.motion.humanoid import find_parts, limb_joints
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.limbs import find_pairs
 from limbwise.motion.motion import Motion
@@ -82,7 +82,7 @@ def _arms_from_t_pose(motion: Motion) -> Floats | None:
     survey = Survey(first, JointMap())
     if (parts := find_parts(survey, find_pairs(survey))) is None:
         return None
-    arms, legs = ([[part[0] for part in bones] for bones in long_bones(parts, limb)] for limb in ("arm", "leg"))
+    arms, legs = limb_joints(parts, "arm"), limb_joints(parts, "leg")
     out, down = (unit(np.diff(first.positions[0, limbs], axis=1)) for limbs in (arms, legs))
     if np.abs(out[..., 1]).max() > 0.35 or (out[0] @ out[1].T).max() > -0.75 or down[..., 1].max() > -0.93:
         return None

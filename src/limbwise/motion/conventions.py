@@ -6,7 +6,7 @@ import numpy as np
 
 from limbwise.motion import rotations
 from limbwise.motion.arrays import Floats
-from limbwise.motion.humanoid import Parts, find_parts, long_bones
+from limbwise.motion.humanoid import Parts, find_parts, limb_joints, long_bones
 from limbwise.motion.joint_map import UNITS, JointMap
 from limbwise.motion.limbs import Pair, find_pairs, is_symmetric
 from limbwise.motion.motion import Motion
@@ -77,8 +77,8 @@ def _up(survey: Survey, pairs: list[Pair], parts: Parts | None) -> str:
     if not pairs:
         return "y"
     if parts:
-        feet = [foot[0] for *_, foot in long_bones(parts, "leg")]
-        tops = [upper[0] for upper, *_ in long_bones(parts, "arm")]
+        feet = [ankle for _, _, ankle in limb_joints(parts, "leg")]
+        tops = [shoulder for shoulder, _, _ in limb_joints(parts, "arm")]
     else:
         chains = [chain for pair in pairs if pair.reach > 0.5 * pairs[0].reach for chain in pair.chains]
         feet, tops = [chain[-1] for chain in chains], [chain[0] for chain in chains]

@@ -36,7 +36,7 @@ DOUBT_SPEED, DOUBT_HEIGHT = 1.2, 0.25
 
 def lock_feet(motion: Motion, anatomy: Anatomy, contacts: Floats) -> Motion:
     """`motion`, on a rig's body, with feet that neither slide nor sink. `contacts` is [frames, contacts] in 0..1."""
-    legs = [leg for leg in anatomy.legs if leg.chain.index(leg.contacts[-1]) >= 2]
+    legs = [leg for leg in anatomy.legs if leg.has_knee]
     if not legs or len(motion) < 3:
         return motion
     body, fps, scale = motion.skeleton, motion.fps, leg_length(motion.skeleton, anatomy)

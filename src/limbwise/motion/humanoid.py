@@ -27,6 +27,11 @@ def long_bones(parts: Parts, limb: str) -> list[tuple[Chain, Chain, Chain]]:
     return [(parts[f"{side} {upper}"], parts[f"{side} {lower}"], parts[f"{side} {end}"]) for side in SIDES]
 
 
+def limb_joints(parts: Parts, limb: str) -> list[list[int]]:
+    """For the left and the right limb: its shoulder, elbow and wrist, or its hip, knee and ankle."""
+    return [[bone[0] for bone in bones] for bones in long_bones(parts, limb)]
+
+
 def find_parts(survey: Survey, pairs: list[Pair]) -> Parts | None:
     """The parts, or None for a creature that is no humanoid. Unnamed sides may be swapped: see `settle_sides`."""
     roles = {role: survey.find(name, f"joints.{role}") for role, name in survey.settings.joints.items()}
@@ -161,7 +166,7 @@ def _neck(survey: Survey, chest: int, pairs: list[Pair], head: int | None) -> Ch
 
 def _stands_like_a_human(survey: Survey, parts: Parts, limbs: list[Pair]) -> bool:
     """A dog's forelegs are often named as arms. Its build tells it from a person, even one who crawls."""
-    legs, arms = ([[part[0] for part in bones] for bones in long_bones(parts, limb)] for limb in ("leg", "arm"))
+    legs, arms = limb_joints(parts, "leg"), limb_joints(parts, "arm")
     poses = np.concatenate([survey.rest_positions[None], survey.poses.positions])
     leg, arm = poses[:, legs].mean(axis=1), poses[:, arms].mean(axis=1)
     trunk, down, forelimb = arm[:, 0] - leg[:, 0], leg[:, 2] - leg[:, 0], arm[:, 2] - arm[:, 0]
@@ -177,15 +182,15 @@ def _stands_like_a_human(survey: Survey, parts: Parts, limbs: list[Pair]) -> boo
 
 def settle_sides(survey: Survey, parts: Parts, sided: bool) -> Parts:
     """The parts with left on the left, as shown by knees that bend backwards and toes that point forwards."""
-    positions, legs = survey.poses.positions, long_bones(parts, "leg")
-    left = unit(positions[:, legs[0][0][0]] - positions[:, legs[1][0][0]])
+    positions, legs = survey.poses.positions, limb_joints(parts, "leg")
+    left = unit(positions[:, legs[0][0]] - positions[:, legs[1][0]])
     knees = toes = 0.0
-    for thigh, shin, foot in legs:
-        upper, lower = unit(np.diff(positions[:, [thigh[0], shin[0], foot[0]]], axis=1)).swapaxes(0, 1)
+    for hip, knee, ankle in legs:
+        upper, lower = unit(np.diff(positions[:, [hip, knee, ankle]], axis=1)).swapaxes(0, 1)
         knees += (np.cross(upper, lower) * left).sum(axis=1).mean() / 2
-        if (end := survey.end(foot[0])) is not None:
-            toes += (np.cross(rotate(survey.poses.world[:, foot[0]], unit(end)), lower) * left).sum(axis=1).mean() / 2
-    first, second = (survey.skeleton.names[thigh[0]] for thigh, _, _ in legs)
+        if (end := survey.end(ankle)) is not None:
+            toes += (np.cross(rotate(survey.poses.world[:, ankle], unit(end)), lower) * left).sum(axis=1).mean() / 2
+    first, second = (survey.skeleton.names[hip] for hip, _, _ in legs)
     if sided:
         if knees + toes < -0.4 and max(knees, toes) < 0.05 and not (survey.settings.pairs or survey.settings.joints):
             raise LimbwiseError(

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from limbwise.motion.arrays import Floats
 from limbwise.motion.kinematics import local_rotations
 from limbwise.motion.motion import Motion
-from limbwise.motion.rotations import between, from_vectors, rotate, slerp, unit
+from limbwise.motion.rotations import between, from_vectors, nearest_rotation, rotate, slerp, unit
 from limbwise.motion.skeleton import Skeleton
 
 STRAIGHT = 0.03
@@ -53,10 +53,7 @@ def fit_motion(body: Skeleton, positions: Floats, fps: float, hinges: Mapping[in
 
 def best_rotation(source: Floats, target: Floats) -> Floats:
     """[..., 3, 3]: takes the vectors `source` [..., n, 3] nearest to `target`, by least squares (Kabsch)."""
-    left, _, right = np.linalg.svd(target.mT @ source)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    rotation: Floats = left @ right
-    return rotation
+    return nearest_rotation(target.mT @ source)
 
 
 def _chain(body: Skeleton, joint: int) -> list[int]:

@@ -23,7 +23,7 @@ ROLL = 0.02
 def plant_feet(motion: Motion, rig: Rig, source: Motion, source_rig: Rig) -> Motion:
     """`motion`, on `rig.body`, was retargeted from `source`, on `source_rig.body`."""
     legs = rig.anatomy.legs, source_rig.anatomy.legs
-    jointed = all(leg.chain.index(leg.contacts[-1]) >= 2 for own in legs for leg in own)
+    jointed = all(leg.has_knee for own in legs for leg in own)
     if len(motion) < 3 or not legs[0] or len(legs[0]) != len(legs[1]) or not jointed:
         return motion
     size = leg_length(rig.body, rig.anatomy)

@@ -9,7 +9,7 @@ from itertools import permutations, product
 import numpy as np
 
 from limbwise.motion.arrays import Floats
-from limbwise.motion.humanoid import SIDES, Parts, long_bones
+from limbwise.motion.humanoid import SIDES, Parts, limb_joints, long_bones
 from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.limbs import Pair, is_symmetric
 from limbwise.motion.rotations import about, between, from_vectors, rotate, unit
@@ -97,7 +97,7 @@ def _square_limb(survey: Survey, world: Floats, bones: tuple[Chain, Chain, Chain
 
 def _standing_rest(survey: Survey, parts: Parts) -> Floats | None:
     """The rest pose turned to face +Z, if it is a standing pose and not, say, every bone along X."""
-    legs, arms = ([[part[0] for part in bones] for bones in long_bones(parts, limb)] for limb in ("leg", "arm"))
+    legs, arms = limb_joints(parts, "leg"), limb_joints(parts, "arm")
     leg, arm = survey.rest_positions[legs], survey.rest_positions[arms]
     left = leg[0, 0] - leg[1, 0] + arm[0, 0] - arm[1, 0]
     turn = _squared(_upright(left, (arm[:, 0] - leg[:, 2]).sum(axis=0)), 15)
@@ -117,7 +117,7 @@ def _standing_rest(survey: Survey, parts: Parts) -> Floats | None:
 
 def _squared_mean(survey: Survey, parts: Parts) -> Floats:
     """The mean pose, with its trunk and collars laid along the axes."""
-    legs, arms = ([bones[0][0] for bones in long_bones(parts, limb)] for limb in ("leg", "arm"))
+    legs, arms = ([top for top, _, _ in limb_joints(parts, limb)] for limb in ("leg", "arm"))
     positions = survey.place(survey.mean)
     lowest = [joint for joint in parts["spine"][:2] if survey.lengths[joint] > 0][-1:] or arms
     up = positions[lowest].mean(axis=0) - positions[legs].mean(axis=0)

@@ -19,6 +19,7 @@ from limbwise.motion.humanoid import Parts
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate, unit
+from limbwise.motion.seams import concatenated
 from limbwise.motion.skeleton import Skeleton, unrotated
 from limbwise.motion.survey import Survey, spread, usual_bones
 from limbwise.motion.transfer import from_humanoid, from_kin
@@ -57,11 +58,7 @@ class Rig:
     def detect(cls, motions: Sequence[Motion], joint_map: JointMap | None = None) -> Self:
         """The rig of some takes of one skeleton. Where actors differ, it has the commonest proportions."""
         takes = _of_commonest_build([spread(motion, POSES) for motion in motions])
-        poses = replace(
-            takes[0],
-            rotations=np.concatenate([take.rotations for take in takes]),
-            translations=np.concatenate([take.translations for take in takes]),
-        )
+        poses = concatenated(takes)
         survey = Survey(poses, (joint_map or JointMap()).for_rig(poses.skeleton.names))
         plan = plan_body(survey)
         body, anatomy = build_body(survey, plan, [len(take) for take in takes])

@@ -80,3 +80,11 @@ def between(source: Floats, target: Floats) -> Floats:
     angle = np.arctan2(sine, np.sum(source * target, axis=-1, keepdims=True))
     any_normal = np.cross(source, np.eye(3)[np.abs(source).argmin(axis=-1)])  # for opposite directions
     return from_vectors(unit(np.where(sine < 1e-9, any_normal, axis)) * angle)
+
+
+def nearest_rotation(matrices: Floats) -> Floats:
+    """The rotation nearest to each of any matrices [..., 3, 3], by least squares."""
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    rotations: Floats = left @ right
+    return rotations

@@ -17,6 +17,7 @@ EASE_PER_RADIAN = 0.25
 
 
 def concatenated(motions: Sequence[Motion]) -> Motion:
+    """The frames of motions on one skeleton, as they are, with the name and the rate of the first."""
     return replace(
         motions[0],
         rotations=np.concatenate([motion.rotations for motion in motions]),

@@ -12,7 +12,7 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.kinematics import joint_positions, world_rotations
 from limbwise.motion.motion import Motion
-from limbwise.motion.rotations import rotate
+from limbwise.motion.rotations import nearest_rotation, rotate
 from limbwise.motion.skeleton import Skeleton
 
 Chain = tuple[int, ...]
@@ -42,10 +42,7 @@ def usual_bones(poses: Motion) -> Floats:
 
 def mean_rotation(rotations: Floats) -> Floats:
     """The rotation nearest to the mean over the first axis."""
-    left, _, right = np.linalg.svd(rotations.mean(axis=0))
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    mean: Floats = left @ right
-    return mean
+    return nearest_rotation(rotations.mean(axis=0))
 
 
 class Survey:

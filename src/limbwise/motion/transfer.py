@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from limbwise.motion.arrays import Floats
-from limbwise.motion.humanoid import long_bones
+from limbwise.motion.humanoid import limb_joints, long_bones
 from limbwise.motion.kinematics import local_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate, unit
@@ -114,7 +114,7 @@ def _root(source: "Rig", target: "Rig", positions: Floats, world: Floats) -> Flo
     """The pelvis's path that takes the hips as many leg lengths as the source's go, so that planted feet stay put."""
     theirs, ours = source.body.rest_positions, target.body.rest_positions
     scale = _leg_length(target) / _leg_length(source)
-    their_hips, our_hips = ([thigh[0] for thigh, *_ in long_bones(rig.parts, "leg")] for rig in (source, target))
+    their_hips, our_hips = ([hip for hip, _, _ in limb_joints(rig.parts, "leg")] for rig in (source, target))
     centre = positions[:, their_hips].mean(axis=1) * scale
     centre[:, 1] += ours[our_hips, 1].mean() - scale * theirs[their_hips, 1].mean()
     path: Floats = centre - rotate(world[:, 0], ours[our_hips].mean(axis=0) - ours[0])
