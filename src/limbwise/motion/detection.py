@@ -8,9 +8,10 @@ from limbwise.errors import LimbwiseError
 from limbwise.motion import creature, humanoid, names
 from limbwise.motion.anatomy import Anatomy, Leg
 from limbwise.motion.arrays import Floats
+from limbwise.motion.creature_reference import creature_reference
 from limbwise.motion.humanoid import LIMB_PARTS, SIDES, Parts
+from limbwise.motion.humanoid_reference import humanoid_reference
 from limbwise.motion.limbs import Pair, find_pairs
-from limbwise.motion.reference import creature_reference, humanoid_reference
 from limbwise.motion.survey import Chain, Survey
 
 

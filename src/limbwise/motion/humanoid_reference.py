@@ -1,47 +1,28 @@
-"""The reference pose: how each joint's frame lies when the body stands upright, facing +Z with its left at +X.
+"""The reference pose of a humanoid: a T with straight limbs and flat feet.
 
 Rigs rest in a T, an A or no pose at all. Once each is put in the same pose, with knees and elbows hinged the same way,
 a joint's turn away from that pose means the same on all of them, twist included.
 """
 
-from itertools import permutations, product
+from itertools import product
 
 import numpy as np
 
 from limbwise.motion.arrays import Floats
+from limbwise.motion.axes import MIRROR, X, Y, Z, squared, upright
 from limbwise.motion.humanoid import SIDES, Parts, limb_joints, long_bones
-from limbwise.motion.kinematics import world_rotations
-from limbwise.motion.limbs import Pair, is_symmetric
 from limbwise.motion.rotations import about, between, from_vectors, rotate, unit
-from limbwise.motion.survey import Chain, Survey, mean_rotation
-
-X, Y, Z = np.eye(3)
-MIRROR = np.diag([-1.0, 1.0, 1.0])
-
-
-def _squared(rotation: Floats, degrees: float) -> Floats:
-    """The nearest rotation that keeps axes on axes, if it is within `degrees`. Riggers lay their frames that way."""
-    columns = max(permutations(range(3)), key=lambda order: sum(abs(rotation[row, order[row]]) for row in range(3)))
-    square = np.zeros((3, 3))
-    square[range(3), columns] = np.sign(rotation[range(3), columns])
-    return square if (square * rotation).sum() > 1 + 2 * np.cos(np.radians(degrees)) else rotation
-
-
-def _upright(left: Floats, up: Floats) -> Floats:
-    """The rotation that takes `left` to +X, and `up` as near to +Y as it then can."""
-    forward = unit(np.cross(left, up))
-    if forward @ forward < 0.5:
-        return between(up, Y)
-    return np.stack([unit(left), np.cross(forward, unit(left)), forward])
+from limbwise.motion.survey import Chain, Survey
 
 
 def _turn(survey: Survey, world: Floats, joint: int, rotation: Floats) -> None:
+    """Turn a joint and all below it, in place in the world rotations [joints, 3, 3]."""
     below = survey.below(joint)
     world[below] = rotation @ world[below]
 
 
 def _square(survey: Survey, world: Floats, joint: int, degrees: float) -> None:
-    _turn(survey, world, joint, _squared(world[joint], degrees) @ world[joint].T)
+    _turn(survey, world, joint, squared(world[joint], degrees) @ world[joint].T)
 
 
 def _aim(survey: Survey, world: Floats, joint: int, end: int, direction: Floats) -> None:
@@ -100,7 +81,7 @@ def _standing_rest(survey: Survey, parts: Parts) -> Floats | None:
     legs, arms = limb_joints(parts, "leg"), limb_joints(parts, "arm")
     leg, arm = survey.rest_positions[legs], survey.rest_positions[arms]
     left = leg[0, 0] - leg[1, 0] + arm[0, 0] - arm[1, 0]
-    turn = _squared(_upright(left, (arm[:, 0] - leg[:, 2]).sum(axis=0)), 15)
+    turn = squared(upright(left, (arm[:, 0] - leg[:, 2]).sum(axis=0)), 15)
     leg, arm, world = leg @ turn.T, arm @ turn.T, turn @ survey.skeleton.rest_world
     down, out = unit(np.diff(leg, axis=1)), unit(np.diff(arm, axis=1))
     toes = [unit(world[foot] @ end) for *_, foot in legs if (end := survey.end(foot)) is not None]
@@ -121,7 +102,7 @@ def _squared_mean(survey: Survey, parts: Parts) -> Floats:
     positions = survey.place(survey.mean)
     lowest = [joint for joint in parts["spine"][:2] if survey.lengths[joint] > 0][-1:] or arms
     up = positions[lowest].mean(axis=0) - positions[legs].mean(axis=0)
-    world: Floats = _upright(positions[legs[0]] - positions[legs[1]], up) @ survey.mean
+    world: Floats = upright(positions[legs[0]] - positions[legs[1]], up) @ survey.mean
     trunk = ["pelvis", "spine", "neck", "head", *map(" ".join, product(SIDES, ("collar", "buttock")))]
     for part in trunk:
         for joint in parts[part]:
@@ -166,56 +147,5 @@ def _flat_foot(rotation: Floats, toe: Floats, pitch: float) -> Floats:
     if unit(np.cross(toe, across)) @ unit(np.cross(toe, rotation[0])) < np.cos(np.radians(20)):
         across = rotation[0]
     across = np.cross(np.cross(toe, across), toe)
-    flat: Floats = about(0, np.asarray(pitch)) @ _upright(across, np.cross(toe, across))
+    flat: Floats = about(0, np.asarray(pitch)) @ upright(across, np.cross(toe, across))
     return flat
-
-
-def creature_reference(survey: Survey, pelvis: int, pairs: list[Pair], opposite: dict[int, int]) -> Floats:
-    """World rotations [joints, 3, 3]: the rest pose if the creature stands in it, or else its mean standing pose."""
-    poses = survey.poses
-    order = np.argsort(poses.positions[:, pelvis, 1] - poses.positions[:, survey.below(pelvis), 1].min(axis=1))
-    standing = order[len(order) * 4 // 10 : len(order) * 9 // 10 + 1]  # neither sitting nor at full stretch
-    up = poses.world[standing, pelvis, 1].mean(axis=0)
-
-    def upright(world: Floats) -> Floats:
-        positions = survey.place(world)
-        across = sum((positions[pair.left[:2][-1]] - positions[pair.right[:2][-1]] for pair in pairs), np.zeros(3))
-        return _upright(across, world[pelvis] @ up)
-
-    rest = _squared(upright(survey.skeleton.rest_world), 25) @ survey.skeleton.rest_world
-    mean: Floats = world_rotations(survey.parents, mean_rotation(poses.rotations[standing]))
-    mean = upright(mean) @ mean
-    if not pairs:
-        return rest
-    agree = all(
-        unit(survey.span(rest, pelvis, chain[-1])) @ unit(survey.span(mean, pelvis, chain[-1])) > 0.7
-        for pair in pairs
-        for chain in pair.chains
-    )
-    if agree and is_symmetric(survey.rest_positions, pairs):
-        return rest
-    return _evened(survey, mean, opposite)
-
-
-def _evened(survey: Survey, world: Floats, opposite: dict[int, int]) -> Floats:
-    """The pose halfway to its mirror image. Twins' frames mirror each other but for the names and signs of axes."""
-    even, swaps = world.copy(), dict[int, Floats]()
-    for joint, twin in sorted(opposite.items()):
-        mirrored = MIRROR @ world[twin]
-        seen = mirrored.T @ world[joint]
-        swap = _squared(seen, 50)
-        # A paw that the capture lost may point anywhere: its axes are then taken to lie as its parent's do.
-        ours, theirs, above = survey.end(joint), survey.end(twin), swaps.get(survey.parents[joint])
-        if joint != twin and ours is not None and theirs is not None and above is not None:
-            found, inherited = (unit(option @ ours) @ unit(theirs) > 0.98 for option in (swap, above))
-            if inherited and (swap is seen or not found):
-                swap = above
-        limb = next((child for child in survey.children[joint] if opposite.get(child, child) != child), None)
-        if joint == twin and limb is not None:
-            # Where a joint carries a pair of limbs, they show the way across, however its axes lie.
-            across = unit(survey.bones[limb] - survey.bones[opposite[limb]])
-            if survey.parents[opposite[limb]] == joint and abs(world[joint, 0] @ across) > 0.7:
-                swap = np.eye(3) - 2 * np.outer(across, across)
-        swaps[joint] = swap
-        even[joint] = mean_rotation(np.stack([world[joint], mirrored @ swap]))
-    return even
