@@ -13,19 +13,16 @@ from limbwise.motion import names
 from limbwise.motion.anatomy import Anatomy
 from limbwise.motion.arrays import Floats
 from limbwise.motion.body import build_body, mirrors_well
-from limbwise.motion.conventions import with_up
 from limbwise.motion.detection import plan_body
 from limbwise.motion.humanoid import Parts
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.motion import Motion
-from limbwise.motion.rotations import rotate, unit
+from limbwise.motion.namesakes import from_namesakes
+from limbwise.motion.rotations import unit
 from limbwise.motion.seams import concatenated
 from limbwise.motion.skeleton import Skeleton, unrotated
-from limbwise.motion.survey import Survey, spread, usual_bones
-from limbwise.motion.transfer import from_humanoid, from_kin
-
-POSES = 32
-"""How many poses of each take are looked at."""
+from limbwise.motion.survey import POSES, Survey, spread, usual_bones
+from limbwise.motion.transfer import from_humanoid
 
 
 def signature(skeleton: Skeleton) -> str:
@@ -35,6 +32,8 @@ def signature(skeleton: Skeleton) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Rig:
+    """`adopt` puts a take on the body, and `restore` puts a motion of the body back on the full skeleton."""
+
     skeleton: Skeleton
     """The full rig, for export."""
     body: Skeleton
@@ -91,13 +90,8 @@ class Rig:
     def adopt(self, motion: Motion, joint_map: JointMap | None = None) -> Motion:
         """A take on any rig as a rigid motion on `body`: exactly if it is this rig's, and otherwise retargeted."""
         joints = self.namesakes(motion.skeleton)
-        if joints:
-            motion = self._right_way_up(motion, joint_map)
-            bones = usual_bones(spread(motion, 5))[joints[1:]]
-            if scale := self._scale(bones):
-                return self._own(motion, joints, scale)
-            if not self.humanoid:
-                return from_kin(motion, joints, self._frames_of_kin(motion, joints, bones, joint_map), self)
+        if joints and (adopted := from_namesakes(motion, joints, self, joint_map)) is not None:
+            return adopted
         if not self.humanoid:
             raise LimbwiseError(
                 f"this take's joints are not those of the rig ({', '.join(self.body.names[:3])}, ...), which is no "
@@ -153,44 +147,6 @@ class Rig:
         hung = [skeleton.parents[joint] for joint in joints[1:]] == [joints[above] for above in self.parents[1:]]
         return joints if hung and -1 not in joints else None
 
-    def _scale(self, bones: Floats) -> float | None:
-        """The factor that makes these bones this rig's own, if one does."""
-        own = self.skeleton.offsets[list(self.joints[1:])]
-        size, theirs = np.linalg.norm(own), np.linalg.norm(bones)
-        if np.linalg.norm(bones - own) <= 0.01 * size:
-            return 1.0
-        return float(size / theirs) if np.linalg.norm(bones * size - own * theirs) < 0.01 * size * theirs else None
-
-    def _right_way_up(self, motion: Motion, joint_map: JointMap | None) -> Motion:
-        """A take that never touches a floor, such as a swim, cannot show its up axis: the rig's then holds for it."""
-        if motion.skeleton.up == self.skeleton.up or (joint_map and joint_map.for_rig(motion.skeleton.names).up):
-            return motion
-        turned = with_up(motion, self.skeleton.up)
-        joints = self.namesakes(turned.skeleton) or []
-        poses = spread(motion, POSES).positions[:, joints]
-        grounded = abs(np.median(poses[..., 1].min(axis=1))) < 0.15 * np.ptp(poses[0], axis=0).max()
-        return turned if not grounded and self._scale(usual_bones(spread(turned, 5))[joints[1:]]) else motion
-
-    def _own(self, motion: Motion, joints: list[int], scale: float) -> Motion:
-        rotations, root = motion.rotations[:, joints], motion.translations[:, joints[0]]
-        above = joints[0]
-        while (above := motion.skeleton.parents[above]) >= 0:
-            rotations[:, 0] = motion.rotations[:, above] @ rotations[:, 0]
-            root = rotate(motion.rotations[:, above], root) + motion.translations[:, above]
-        frames = np.concatenate([unrotated(1), self.reference[self.parents[1:]]])
-        return self.pose(frames @ rotations @ self.reference.mT, root * scale, motion)
-
-    def _frames_of_kin(self, motion: Motion, joints: list[int], bones: Floats, joint_map: JointMap | None) -> Floats:
-        """`reference` for a creature of this kind with other bones, whose joints may lay their axes another way."""
-        own = self.skeleton.offsets[list(self.joints[1:])]
-        frames = self.reference.copy()
-        if (bones * own).sum() < 0.95 * np.linalg.norm(bones, axis=1) @ np.linalg.norm(own, axis=1):
-            kin = Rig.detect([motion], joint_map)
-            known = dict(zip(kin.joints, kin.reference, strict=True))
-            for place, (joint, parent) in enumerate(zip(joints, self.parents, strict=True)):
-                frames[place] = known.get(joint, frames[parent] @ motion.skeleton.rest[joint])
-        return frames
-
     def to_dict(self) -> dict[str, Any]:
         return {
             "skeleton": self.skeleton.to_dict(),
@@ -218,6 +174,7 @@ class Rig:
 
 
 def _of_commonest_build(takes: list[Motion]) -> list[Motion]:
+    """Those of the takes on the first skeleton whose bones most others share, the most typical first."""
     takes = [take for take in takes if signature(take.skeleton) == signature(takes[0].skeleton)]
     bones = np.stack([usual_bones(take) for take in takes])
     # A median over the joints, because the one that travels differs from take to take.

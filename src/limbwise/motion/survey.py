@@ -18,6 +18,9 @@ from limbwise.motion.skeleton import Skeleton
 Chain = tuple[int, ...]
 """Joints, each the next one's parent."""
 
+POSES = 32
+"""How many poses of each take are looked at."""
+
 
 def spread(motion: Motion, count: int) -> Motion:
     """At most `count` finite poses from all through a take, or its rest pose if it has none."""
