@@ -99,7 +99,6 @@ class Character:
         """The motion on this character, frame for frame, with its feet as well planted as they were."""
         source = Rig.of(motion, joint_map)
         self.check(source)
-        motion = replace(motion, rig=source) if source.skeleton is motion.skeleton else motion
         body = plant_feet(self.rig.adopt(motion, joint_map), self.rig, source.adopt(motion, joint_map), source)
         done = self.rig.restore(with_fingers_together(with_own_shoulders(body, self.rig, source), self.rig))
         if self.rehung:

@@ -1,4 +1,7 @@
-"""Measures of a take's health. Each returns fields of `Take`; `rules` says which values are too much."""
+"""Measures of a take's health. Each returns fields of `Take`; `rules` says which values are too much.
+
+`lead` is the seconds of calibration pose that were cut from the start, so that times are those of the file.
+"""
 
 from typing import Any
 
@@ -45,9 +48,8 @@ def of_source(motion: Motion, rig: Rig | None, lead: float) -> Measures:
     pelvis, bones = _body(skeleton)
     feet = bones
     if rig and signature(skeleton) == signature(rig.skeleton):  # then helpers, props and tails can be told apart
-        joints = {name: joint for joint, name in enumerate(skeleton.names)}
-        bones = [joints[name] for name in rig.body.names[1:] if name in joints] or bones
-        feet = [joints[name] for name in _feet(rig) if name in joints] or bones
+        bones = list(rig.joints[1:]) or bones
+        feet = [rig.joints[joint] for joint in rig.anatomy.contacts if joint < len(rig.joints)] or bones
     body = positions[:, [pelvis, *bones]]
     size, jumps = body_size(body), _surprise(positions[:, pelvis])
     lengths = np.linalg.norm(motion.translations[:, bones], axis=-1)
@@ -91,10 +93,6 @@ def _surprise(points: Floats) -> Floats:
     surprise = np.minimum(np.concatenate([changes[:1], changes]), np.concatenate([changes, changes[-1:]]))
     usual = median_filter(np.linalg.norm(steps, axis=-1), 7, mode="mirror", axes=(0,))
     return np.where(surprise > 4 * usual, surprise, 0.0)
-
-
-def _feet(rig: Rig) -> list[str]:
-    return [rig.body.names[joint] for joint in rig.anatomy.contacts]
 
 
 def _body(skeleton: Skeleton) -> tuple[int, list[int]]:

@@ -13,6 +13,7 @@ class Moments:
         self._origin = self._sum = self._squares = np.zeros(())
 
     def add(self, rows: Floats) -> None:
+        """Count in one row or more, [rows, columns]."""
         if not self._count:
             self._origin = rows[0].astype(float)  # sums about a real row give a constant column exactly 0
         offsets = rows - self._origin

@@ -13,8 +13,8 @@ from limbwise.motion.skeleton import Skeleton, unrotated
 from limbwise.motion.survey import Survey
 
 
-def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, Anatomy]:
-    """The body, as high above the floor as it stands in the survey's poses, of which each take has so many."""
+def build_body(survey: Survey, plan: Plan, poses_per_take: list[int]) -> tuple[Skeleton, Anatomy]:
+    """The body, as high above the floor as it stands in the survey's poses."""
     skeleton, joints = survey.skeleton, plan.joints
     parents = (-1, *plan.renumber(tuple(skeleton.parents[joint] for joint in joints[1:])))
     offsets = rotate(plan.reference[[skeleton.parents[joint] for joint in joints]], survey.bones[joints])
@@ -30,7 +30,7 @@ def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, 
 
     heights = survey.poses.positions[:, joints, 1]
     feet = [heights[:, end] + survey.poses.world[:, joints[end], 1] @ ends[end] for end in body.parents[len(joints) :]]
-    lowest = np.split(np.column_stack([heights, *feet]).min(axis=1), np.cumsum(takes)[:-1])
+    lowest = np.split(np.column_stack([heights, *feet]).min(axis=1), np.cumsum(poses_per_take)[:-1])
     return _standing(body, float(np.median([np.percentile(take, SUPPORT) for take in lowest]))), anatomy
 
 

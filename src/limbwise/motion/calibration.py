@@ -1,6 +1,7 @@
 """Calibration poses at either end of a take, which are no part of the performance."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from limbwise.motion.arrays import Floats
 from limbwise.motion.humanoid import find_parts, limb_joints
@@ -67,7 +68,8 @@ def _t_pose(motion: Motion) -> int:
     return end if leaving <= end <= BLEND * motion.fps and end < len(motion) - 1 else 0
 
 
-def _first(flags: Floats, most: int) -> int:
+def _first(flags: NDArray[np.bool_], most: int) -> int:
+    """The index of the first true flag, or `most` if none comes sooner."""
     return min(int(flags.argmax()), most) if flags.any() else most
 
 

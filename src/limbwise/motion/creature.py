@@ -55,10 +55,13 @@ def settle_sides(survey: Survey, pairs: list[Pair], joints: list[int]) -> list[P
     ahead = unit(np.cross(across, [0.0, 1.0, 0.0]))
     shoulders = max((survey.parents[pair.left[0]] for pair in pairs), key=lambda joint: len(survey.path(joint)))
     head, tail = survey.first(joints, names.HEAD), survey.first(joints, names.TAIL)
-    cues = [positions[:, joint] - positions[:, pelvis] for joint in (head,) if joint is not None]
-    cues += [positions[:, pelvis] - positions[:, survey.chain(joint)[-1]] for joint in (tail,) if joint is not None]
-    cues += [positions[:, shoulders] - positions[:, pelvis]]
-    cues += [np.diff(positions[:, pelvis], axis=0, append=positions[-1:, pelvis]) * 4]
+    cues = []  # each points ahead; the surest come first
+    if head is not None:
+        cues.append(positions[:, head] - positions[:, pelvis])
+    if tail is not None:
+        cues.append(positions[:, pelvis] - positions[:, survey.chain(tail)[-1]])
+    cues.append(positions[:, shoulders] - positions[:, pelvis])
+    cues.append(np.diff(positions[:, pelvis], axis=0, append=positions[-1:, pelvis]) * 4)
     for cue in cues:
         if abs(lead := np.median((cue * ahead).sum(axis=1))) > 0.05 * pairs[0].reach:
             return pairs if lead > 0 else [pair.swapped() for pair in pairs]
@@ -100,9 +103,8 @@ def find_limbs(survey: Survey, pairs: list[Pair], world: Floats) -> tuple[dict[s
     floor = min((lowest(pair.left) for pair in pairs), default=0.0)
     pairs = sorted(pairs, key=lambda pair: positions[list(pair.left[:2]), 2].mean())
     standing = [pair for pair in pairs if lowest(pair.left) < floor + 0.3 * pair.reach]
-    titles = {1: ["leg"], 2: ["hind leg", "foreleg"]}.get(len(standing)) or [
-        f"leg {n + 1}" for n in range(len(standing))
-    ]
+    numbered = [f"leg {number + 1}" for number in range(len(standing))]
+    titles = {1: ["leg"], 2: ["hind leg", "foreleg"]}.get(len(standing), numbered)
     others = [pair for pair in pairs if pair not in standing]
     titles += [f"limb {number + 1}" for number in range(len(others))]
     limbs, legs = {}, []

@@ -147,10 +147,8 @@ def _bone_rotations(joints: Floats, heading: Floats, convention: Convention) -> 
 
     This is most of the work, so it is done on unnormalised quaternions (x, y, z, w) with the frames last.
     """
-    axes, bones = (
-        convention.axis_vectors[..., None],
-        np.ascontiguousarray(convention.bones(joints).T),
-    )  # [3, bones, frames]
+    axes = convention.axis_vectors[..., None]
+    bones = np.ascontiguousarray(convention.bones(joints).T)  # [3, bones, frames]
     swings = np.zeros((4, len(convention.parents), len(joints)))
     swings[:3, 1:] = _cross(axes, bones)
     swings[3, 1:] = np.sqrt(np.sum(bones * bones, axis=0)) + np.sum(axes * bones, axis=0)

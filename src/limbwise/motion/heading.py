@@ -23,7 +23,10 @@ def heading(motion: Motion) -> Floats:
 
 
 def smoothed(values: Floats, sigma: float) -> Floats:
-    """A line fitted around each frame: unlike a plain mean, it keeps a steady turn steady up to both ends."""
+    """`values` [frames] from a line fitted around each frame, with Gaussian weights of `sigma` frames.
+
+    Unlike a plain mean, it keeps a steady turn steady up to both ends.
+    """
     reach = min(int(3 * sigma) + 1, len(values))
     lags = np.arange(-reach, reach + 1)
     weights = np.exp(-0.5 * (lags / sigma) ** 2)

@@ -21,6 +21,7 @@ class Pair:
     left: Chain
     right: Chain
     reach: float
+    """The length of either along its bones, from the joint that carries it, in the unit of the survey."""
     sided: bool
     """Whether a name or the joint map says which is the left. If not, all pairs at least agree with each other."""
 

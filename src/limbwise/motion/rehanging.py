@@ -23,6 +23,8 @@ _FACE = re.compile(r"\b(brow|lid|lip|jaw|chin|cheek|nose|ear|eye|forehead|temple
 
 @dataclass(frozen=True, eq=False)
 class Rehung:
+    """A skeleton as its file hangs it, and as a body is hung, with a way for motion from each to the other."""
+
     own: Skeleton
     chains: Skeleton
     """Some of those joints, in the same places, each hung from the bone that carries it."""
@@ -56,15 +58,15 @@ def rehang(skeleton: Skeleton) -> Rehung | None:
         return None
     if hung_alike and len(order) + len(_ancestors(skeleton, order[0])) == len(skeleton):
         return None
-    above_each = (-1, *(order.index(parents[joint]) for joint in order[1:]))
+    tree = (-1, *(order.index(parents[joint]) for joint in order[1:]))
     world, places = skeleton.rest_world[order], skeleton.rest_positions[order]
-    above_all = list(above_each[1:])
+    carriers = list(tree[1:])
     chains = replace(
         skeleton,
         names=tuple(skeleton.names[joint] for joint in order),
-        parents=above_each,
-        offsets=np.vstack([places[0], rotate(world[above_all].mT, places[1:] - places[above_all])]),
-        rest=local_rotations(above_each, world),
+        parents=tree,
+        offsets=np.vstack([places[0], rotate(world[carriers].mT, places[1:] - places[carriers])]),
+        rest=local_rotations(tree, world),
         tips={place: skeleton.tips[joint] for place, joint in enumerate(order) if joint in skeleton.tips},
         channels=None,
     )
@@ -74,8 +76,10 @@ def rehang(skeleton: Skeleton) -> Rehung | None:
 def _deformers(skeleton: Skeleton) -> list[int]:
     """Each joint itself, or for one of Rigify's original bones, the deforming bone that copies it."""
     numbers = {name: joint for joint, name in enumerate(skeleton.names)}
-    copies = (re.sub("^ORG", "DEF", name) if name.startswith("ORG") else None for name in skeleton.names)
-    return [numbers.get(copy or "\0", joint) for joint, copy in enumerate(copies)]
+    return [
+        numbers.get("DEF" + name.removeprefix("ORG"), joint) if name.startswith("ORG") else joint
+        for joint, name in enumerate(skeleton.names)
+    ]
 
 
 def _ancestors(skeleton: Skeleton, joint: int) -> list[int]:

@@ -22,12 +22,8 @@ def from_humanoid(motion: Motion, source: "Rig", target: "Rig") -> Motion:
     joints = list(source.joints)
     positions = motion.positions[:, joints]
     world = (motion.world[:, joints] @ source.reference.mT)[:, _leaders(source, target)]
-    _aim(
-        world,
-        target,
-        _long_bones(target),
-        [positions[:, end] - positions[:, bone[0]] for bone, end in _long_bones(source)],
-    )
+    wanted = [positions[:, end] - positions[:, bone[0]] for bone, end in _long_bones(source)]
+    _aim(world, target, _long_bones(target), wanted)
     return target.pose(local_rotations(target.parents, world), _root(source, target, positions, world), motion)
 
 
@@ -101,11 +97,13 @@ def _along(source: "Rig", target: "Rig", theirs: tuple[int, ...], ours: tuple[in
 
 
 def _long_bones(rig: "Rig") -> list[Bone]:
+    """The upper and the lower bone of each arm, and then of each leg."""
     limbs = long_bones(rig.parts, "arm") + long_bones(rig.parts, "leg")
     return [(list(limb[bone]), limb[bone + 1][0]) for limb in limbs for bone in (0, 1)]
 
 
-def _leg_length(rig: "Rig") -> float:
+def _both_legs(rig: "Rig") -> float:
+    """Metres of both thighs and both shins together."""
     rest = rig.body.rest_positions
     return float(sum(np.linalg.norm(rest[end] - rest[joints[0]]) for joints, end in _long_bones(rig)[4:]))
 
@@ -113,7 +111,7 @@ def _leg_length(rig: "Rig") -> float:
 def _root(source: "Rig", target: "Rig", positions: Floats, world: Floats) -> Floats:
     """The pelvis's path that takes the hips as many leg lengths as the source's go, so that planted feet stay put."""
     theirs, ours = source.body.rest_positions, target.body.rest_positions
-    scale = _leg_length(target) / _leg_length(source)
+    scale = _both_legs(target) / _both_legs(source)
     their_hips, our_hips = ([hip for hip, _, _ in limb_joints(rig.parts, "leg")] for rig in (source, target))
     centre = positions[:, their_hips].mean(axis=1) * scale
     centre[:, 1] += ours[our_hips, 1].mean() - scale * theirs[their_hips, 1].mean()

@@ -28,6 +28,7 @@ class _Gait:
     steps: int
     """Not counting the one that brings the feet together."""
     period: float
+    """Seconds a step."""
     first: int
     """The foot that starts: 0 for the left."""
     running: bool = False

@@ -73,9 +73,8 @@ def _lift_arms(controls: Controls, side: str, arm: Floats, up: Floats) -> None:
 
 
 def crouch(action: Action, rng: np.random.Generator) -> Controls:
-    controls, each_round, _ = _rounds(
-        action.count, rng.uniform(2.2, 2.8) if action.count == 1 else rng.uniform(1.5, 1.8)
-    )
+    period = rng.uniform(2.2, 2.8) if action.count == 1 else rng.uniform(1.5, 1.8)
+    controls, each_round, _ = _rounds(action.count, period)
     hold = 0.12 if action.count == 1 else 0.03
     down = each_round([(0.5 - hold, 1), (0.5 + hold, 1), (0.99, 0)])
     _bend(controls, down * rng.uniform(0.36, 0.44))
@@ -113,14 +112,12 @@ def kick(action: Action, rng: np.random.Generator) -> Controls:
     controls, each_round, ready = _rounds(action.count, rng.uniform(1.1, 1.3), lead=0.35)
     extent = np.sqrt(0.835**2 - (0.82 - height) ** 2)
     if action.direction == "forward":
-        chamber, strike, lean = (0, 0.38, 0.14), (0, height, extent + 0.06), np.array([-18, -8 * sign, 0])
+        chamber, strike = (0, 0.38, 0.14), (0, height, extent + 0.06)
+        lean = np.array([-18, -8 * sign, 0])
         soles = [(0.26, (40, 0, 0)), (0.48, (-35, 0, 0)), (0.72, (25, 0, 0))]
     else:
-        chamber, strike, lean = (
-            (0.06 * sign, 0.38, 0.1),
-            ((extent - 0.12) * sign, height, 0),
-            np.array([6, 0, 32 * sign]),
-        )
+        chamber, strike = (0.06 * sign, 0.38, 0.1), ((extent - 0.12) * sign, height, 0)
+        lean = np.array([6, 0, 32 * sign])
         soles = [(0.26, (20, 60 * sign, 0)), (0.48, (0, 30 * sign, 60 * sign)), (0.72, (15, 60 * sign, 0))]
     controls.feet[:, leg] = each_round([(0.03, 0), (0.26, chamber), (0.48, strike), (0.72, chamber), (0.95, 0)])
     controls.soles[:, leg] = each_round([(0.06, 0), *soles, (0.92, 0)])
