@@ -179,6 +179,18 @@ def test_a_chain_has_no_legs_and_no_mirror(make, gripper):
     assert rig.restore(rig.adopt(take)).positions == pytest.approx(take.positions, abs=1e-9)
 
 
+def test_a_creature_with_as_many_joints_as_a_file_may_hold_keeps_them_all_and_pairs_its_arms(make):
+    joints = {"hub": (None, (0, 1, 0))}
+    for side, sign in ("left", 1), ("right", -1):
+        for arm in range(4):
+            for link in range(249):
+                above = f"{side} feeler {arm}x{link - 1}" if link else "hub"
+                joints[f"{side} feeler {arm}x{link}"] = (above, (sign * 0.01 * (link + 1), 1, 0.1 * arm))
+    rig = Rig.detect([make.animate(joints, {}, np.zeros((1, 3)))])
+    assert rig.body.names == tuple(joints)
+    assert named(rig, rig.anatomy.opposite[1:997]) == [name for name in joints if name.startswith("right")]
+
+
 def test_a_crawling_person_is_still_a_humanoid(make):
     assert Rig.detect([make.human(rest="bones", pelvis=about(0, np.full(60, 1.5)))]).humanoid
 

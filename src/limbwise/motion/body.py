@@ -18,7 +18,8 @@ def build_body(survey: Survey, plan: Plan, poses_per_take: list[int]) -> tuple[S
     skeleton, joints = survey.skeleton, plan.joints
     parents = (-1, *plan.renumber(tuple(skeleton.parents[joint] for joint in joints[1:])))
     offsets = rotate(plan.reference[[skeleton.parents[joint] for joint in joints]], survey.bones[joints])
-    ends = {place: survey.end(joint) for place, joint in enumerate(joints) if place not in parents}
+    carriers = set(parents)
+    ends = {place: survey.end(joint) for place, joint in enumerate(joints) if place not in carriers}
     tips = {
         place: tuple((plan.reference[joints[place]] @ end).tolist()) for place, end in ends.items() if end is not None
     }

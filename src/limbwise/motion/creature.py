@@ -17,21 +17,22 @@ def find_joints(survey: Survey, pairs: list[Pair]) -> list[int]:
     """The joints to model, pelvis first: the limbs, what joins them, and the branches that live, such as a tail."""
     root = survey.root
     limbs = [chain for pair in pairs for chain in pair.chains]
-    joints = [joint for chain in limbs for joint in chain]
+    joints = {joint for chain in limbs for joint in chain}
     trunk = {joint for chain in limbs for joint in survey.path(survey.parents[chain[0]], survey.parents[root])}
     pending = [child for joint in sorted(trunk or {root}) for child in survey.children[joint]]
     for joint in pending:
         if joint in trunk or joint in joints or survey.is_marker(joint):
             continue
         if not pairs or survey.parents[joint] not in trunk or _lives(survey, joint, pairs[0].reach):
-            joints.append(joint)
+            joints.add(joint)
             if not (pairs and survey.says(joint, names.HEAD)):  # what hangs from the head is the face
                 pending.extend(survey.children[joint])
+    tops = [joint for joint in joints if survey.parents[joint] not in joints]
     # A root that only holds the body and some helpers is left out; one that swings a bone to the body is not.
-    pelvis = survey.fork(joints) if pairs else root
+    pelvis = survey.fork(tops) if pairs else root
     if pelvis != root and survey.slides[below := survey.path(pelvis, root)[0]] < 1e-6 < survey.lengths[below]:
         pelvis = root
-    return sorted({pelvis}.union(*(survey.path(joint, pelvis) for joint in joints)))
+    return sorted(joints.union([pelvis], *(survey.path(top, pelvis) for top in tops)))
 
 
 def _lives(survey: Survey, branch: int, size: float) -> bool:

@@ -32,12 +32,16 @@ class Plan:
     def joints(self) -> list[int]:
         return sorted({self.pelvis, *chain(*self.segments.values())})
 
+    @cached_property
+    def _numbers(self) -> dict[int, int]:
+        return {joint: place for place, joint in enumerate(self.joints)}
+
     def renumber(self, joints: Chain) -> Chain:
         """The body's numbers for these joints."""
-        return tuple(map(self.joints.index, joints))
+        return tuple(self._numbers[joint] for joint in joints)
 
     def anatomy(self) -> Anatomy:
-        number = {joint: place for place, joint in enumerate(self.joints)}
+        number = self._numbers
         opposite, sides = list(range(len(number))), [0] * len(number)
         for left, right in self.twins.items():
             if left in number and right in number:

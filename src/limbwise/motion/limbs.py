@@ -92,6 +92,8 @@ def _by_shape(survey: Survey, free: set[int], known: list[Pair]) -> list[Pair]:
     """Sibling branches with like bones, matched across the plane about which the whole body is most symmetric."""
     candidates = []
     for joint in survey.below(0):
+        if len(survey.children[joint]) < 2:
+            continue
         branches = [child for child in survey.children[joint] if free.issuperset(survey.below(child))]
         if joint in free and len(branches) <= MAX_BRANCHES:
             alike = [_pair(survey, *two, sided=bool(known)) for two in combinations(branches, 2)]

@@ -39,6 +39,7 @@ def plain(name: str) -> str:
 def twins(names: tuple[str, ...]) -> dict[int, int]:
     """For each joint named as on the left, the joint of the same name on the right."""
     found: dict[int, int] = {}
+    taken: set[int] = set()
     # Some exporters number every node, so that twins differ in a last number too.
     for spelt in (names, tuple(re.sub(r"_\d+$", "", name) for name in names)):
         keys = [plain(name).replace(" ", "") for name in spelt]
@@ -49,6 +50,7 @@ def twins(names: tuple[str, ...]) -> dict[int, int]:
             for short, other in _SHORT_SIDES:
                 swaps += [key[: at.start()] + other + key[at.end() :] for at in re.finditer(short, key)]
             twin = next((free[swap] for swap in swaps if swap != key and swap in free), None)
-            if twin is not None and twin not in found.values():
-                found.setdefault(joint, twin)
+            if twin is not None and twin not in taken and joint not in found:
+                found[joint] = twin
+                taken.add(twin)
     return found

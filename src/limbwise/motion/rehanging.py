@@ -4,6 +4,7 @@ Rigify hangs its deforming bones from controls, or side by side. Other rigs hang
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,9 +57,10 @@ def rehang(skeleton: Skeleton) -> Rehung | None:
     order = _below(_children(parents), -1)[1:]
     if not order:  # the names make a ring of the deforming bones
         return None
-    if hung_alike and len(order) + len(_ancestors(skeleton, order[0])) == len(skeleton):
+    if hung_alike and len(order) + len([*_ancestors(skeleton, order[0])]) == len(skeleton):
         return None
-    tree = (-1, *(order.index(parents[joint]) for joint in order[1:]))
+    numbers = {joint: place for place, joint in enumerate(order)}
+    tree = (-1, *(numbers[parents[joint]] for joint in order[1:]))
     world, places = skeleton.rest_world[order], skeleton.rest_positions[order]
     carriers = list(tree[1:])
     chains = replace(
@@ -82,11 +84,9 @@ def _deformers(skeleton: Skeleton) -> list[int]:
     ]
 
 
-def _ancestors(skeleton: Skeleton, joint: int) -> list[int]:
-    found = []
+def _ancestors(skeleton: Skeleton, joint: int) -> Iterator[int]:
     while (joint := skeleton.parents[joint]) >= 0:
-        found.append(joint)
-    return found
+        yield joint
 
 
 def _children(parents: dict[int, int]) -> dict[int, list[int]]:
