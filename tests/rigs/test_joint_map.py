@@ -114,3 +114,11 @@ def test_feet_replace_the_detected_ones(load, make):
         for side in ("left", "right")
     }
     assert [rig.anatomy.sides[leg.chain[0]] for leg in rig.anatomy.legs] == [1, -1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("feet", "mirrored"),
+    [("left toe, right toe", True), ("left toe, right ankle", False), ("left ankle, left toe, right toe", False)],
+)
+def test_a_rig_is_mirrored_only_if_each_foot_has_a_twin(load, make, feet, mirrored):
+    assert Rig.detect([make.human()], load(f"feet: [{feet}]")).symmetric is mirrored

@@ -71,5 +71,6 @@ def mirrors_well(body: Skeleton, anatomy: Anatomy) -> bool:
     """Whether left and right are alike enough for a mirrored take to pass for a real one."""
     positions, opposite = body.rest_positions, list(anatomy.opposite)
     hung_alike = all(body.parents[opposite[joint]] == opposite[body.parents[joint]] for joint in range(1, len(body)))
+    feet_alike = {opposite[joint] for joint in anatomy.contacts} == set(anatomy.contacts)
     error = np.abs(positions[opposite] * (-1, 1, 1) - positions).max()
-    return bool(any(anatomy.sides) and hung_alike and error < 0.1 * body.size)
+    return bool(any(anatomy.sides) and hung_alike and feet_alike and error < 0.1 * body.size)
