@@ -191,3 +191,11 @@ def test_positions_follow_the_bones_in_a_tree_of_any_size(count):
     positions, above = joint_positions(parents, world, bones), list(parents[1:])
     assert np.allclose(positions[:, 0], bones[0])
     assert np.allclose(positions[:, 1:] - positions[:, above], rotate(world[:, above], bones[1:]))
+
+
+def test_a_motion_takes_a_slice_of_frames_and_refuses_one_number(make):
+    take = make.human()
+    assert take[5:6].positions[0] == pytest.approx(take.positions[5])
+    for misuse in (lambda: take[5], lambda: take[np.int64(5)], lambda: list(take)):
+        with pytest.raises(TypeError, match="slice of frames"):
+            misuse()

@@ -45,6 +45,9 @@ class Motion:
         return len(self.rotations)
 
     def __getitem__(self, frames: slice) -> Self:
+        """Some of the frames. The rate stays as it is, whatever the step."""
+        if isinstance(frames, int | np.integer):  # the joints of that frame would pass for frames
+            raise TypeError("a Motion takes a slice of frames, as in motion[5:6]; for a pose use motion.positions[5]")
         return replace(self, rotations=self.rotations[frames], translations=self.translations[frames])
 
     def __repr__(self) -> str:
