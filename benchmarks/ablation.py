@@ -5,7 +5,6 @@ Usage: python benchmarks/ablation.py WORKSPACE --judge DIR [--steps 1000]
 WORKSPACE has been through `dvc repro`. It lends its data set, text features and matcher, and is not written to.
 """
 
-import argparse
 import json
 import shutil
 import tempfile
@@ -70,9 +69,7 @@ def variant(name, source, steps, judge_folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path)
-    parser.add_argument("--judge", type=Path, required=True, help="the folder of judge.py")
+    parser = judged.judging_parser(__doc__)
     parser.add_argument("--steps", type=int, default=1000, help="of each training")
     arguments = parser.parse_args()
     source = Workspace(arguments.workspace.resolve())

@@ -3,7 +3,7 @@
 python -m benchmarks.characters MODEL CHARACTER...
 """
 
-import sys
+import argparse
 import timeit
 from functools import partial
 
@@ -32,13 +32,17 @@ def milliseconds(function, argument):
     return f"{1000 * min(timeit.repeat(partial(function, argument), number=1, repeat=9)):.1f} ms"
 
 
-def main(model, *characters):
-    motions = limbwise.load(model).generate(PROMPTS, seed=0, count=SEEDS, seconds=5)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model")
+    parser.add_argument("characters", nargs="*", metavar="character")
+    arguments = parser.parse_args()
+    motions = limbwise.load(arguments.model).generate(PROMPTS, seed=0, count=SEEDS, seconds=5)
     first = motions[0]
     print(f"Foot slide, in leg lengths a second, for: {'; '.join(PROMPTS)}")
     print(f"source: {slides(motions, first.rig)}")
     print(f"  5 s as BVH {milliseconds(bvh.dumps, first)}, as GLB {milliseconds(gltf_writer.dumps, [first])}")
-    for path in characters:
+    for path in arguments.characters:
         character = Character.read(path)
         done = [character.perform(motion) for motion in motions]
         print(f"{path}: {slides(done, character.rig)}")
@@ -47,4 +51,4 @@ def main(model, *characters):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -25,6 +25,14 @@ from limbwise.workspace import Workspace
 MISLABELLED = ("_masculine_006", "_masculine_007", "walk-turn-right_normal_004")
 
 
+def judging_parser(description):
+    """The arguments of every benchmark that asks the judge."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("workspace", type=Path)
+    parser.add_argument("--judge", type=Path, required=True, help="the folder of judge.py")
+    return parser
+
+
 def load_judge(folder):
     sys.path.insert(0, str(folder))
     return importlib.import_module("judge")
@@ -57,9 +65,7 @@ def score(model, cases, judge, **options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path)
-    parser.add_argument("--judge", type=Path, required=True, help="the folder of judge.py")
+    parser = judging_parser(__doc__)
     parser.add_argument("--split", choices=["val", "test"], default="test")
     parser.add_argument("--guidance", type=float)
     parser.add_argument("--misses", action="store_true", help="list what was asked and what was done instead")

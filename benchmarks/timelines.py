@@ -3,14 +3,12 @@
 Usage: python benchmarks/timelines.py WORKSPACE --judge DIR
 """
 
-import argparse
 import importlib
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
-from judged import load_judge
+from judged import judging_parser, load_judge
 
 import limbwise
 from limbwise.formats.bvh import dumps
@@ -27,9 +25,7 @@ def fastest(positions, fps):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path)
-    parser.add_argument("--judge", type=Path, required=True, help="the folder of judge.py")
+    parser = judging_parser(__doc__)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
