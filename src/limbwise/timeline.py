@@ -12,10 +12,10 @@ from limbwise.motion.codec import Codec
 from limbwise.motion.cycles import best_cycle, closed, on_the_spot, placed
 from limbwise.motion.feet import lock_feet
 from limbwise.motion.heading import heading
-from limbwise.motion.motion import Motion
+from limbwise.motion.motion import Motion, concatenated
 from limbwise.motion.prepare import normalise_take
 from limbwise.motion.rig import Rig
-from limbwise.motion.seams import EASE, concatenated, eased, fading, following, turned
+from limbwise.motion.seams import EASE, eased, fading, following, turned
 from limbwise.request import Request
 
 

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from limbwise.motion.cycles import best_cycle, closed, on_the_spot
 from limbwise.motion.heading import heading
+from limbwise.motion.motion import concatenated
 from limbwise.motion.rig import Rig
 from limbwise.motion.rotations import to_vectors
-from limbwise.motion.seams import concatenated, following, turned
+from limbwise.motion.seams import following, turned
 from limbwise.starter.actions import variants
 from limbwise.starter.takes import act
 

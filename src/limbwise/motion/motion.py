@@ -1,5 +1,6 @@
 """A skeleton in movement: what every reader gives, every writer takes and every model makes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -97,3 +98,12 @@ class Motion:
         from limbwise.formats import write  # formats depend on this module, and load only when a file is wanted
 
         write(self, Path(path))
+
+
+def concatenated(motions: Sequence[Motion]) -> Motion:
+    """The frames of motions on one skeleton, as they are, with the name and the rate of the first."""
+    return replace(
+        motions[0],
+        rotations=np.concatenate([motion.rotations for motion in motions]),
+        translations=np.concatenate([motion.translations for motion in motions]),
+    )

@@ -16,10 +16,9 @@ from limbwise.motion.body import build_body, mirrors_well
 from limbwise.motion.detection import plan_body
 from limbwise.motion.humanoid import Parts
 from limbwise.motion.joint_map import JointMap
-from limbwise.motion.motion import Motion
+from limbwise.motion.motion import Motion, concatenated
 from limbwise.motion.namesakes import from_namesakes
 from limbwise.motion.rotations import unit
-from limbwise.motion.seams import concatenated
 from limbwise.motion.skeleton import Skeleton, unrotated
 from limbwise.motion.survey import POSES, Survey, spread, usual_bones
 from limbwise.motion.transfer import from_humanoid

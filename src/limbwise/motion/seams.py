@@ -1,6 +1,5 @@
 """Joining motions without a pop. The later one starts as the earlier one was moving, and eases into its own course."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,15 +13,6 @@ EASE = 0.25
 """Seconds in which a difference in speed fades, and a small difference in pose."""
 EASE_PER_RADIAN = 0.25
 """Seconds more for each radian that the farthest joint has to turn."""
-
-
-def concatenated(motions: Sequence[Motion]) -> Motion:
-    """The frames of motions on one skeleton, as they are, with the name and the rate of the first."""
-    return replace(
-        motions[0],
-        rotations=np.concatenate([motion.rotations for motion in motions]),
-        translations=np.concatenate([motion.translations for motion in motions]),
-    )
 
 
 def turned(motion: Motion, angles: Floats) -> Motion:
