@@ -1,5 +1,6 @@
 """Synthetic creatures that play one known performance on rigs laid out in many ways."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,8 +8,11 @@ import pytest
 
 from limbwise.motion.kinematics import local_rotations, world_rotations
 from limbwise.motion.motion import Motion
+from limbwise.motion.rig import Rig
 from limbwise.motion.rotations import about, between, rotate
 from limbwise.motion.skeleton import Skeleton, unrotated
+from limbwise.starter.actions import Action
+from limbwise.starter.takes import act
 
 FPS = 30
 TRUNK = {
@@ -151,3 +155,10 @@ def numbered():
 @pytest.fixture(scope="session")
 def make():
     return SimpleNamespace(human=human, dog=dog, spider=spider, animate=animate, numbered=numbered, TRUNK=TRUNK)
+
+
+@pytest.fixture(scope="module")
+def walk():
+    take = act([Action("walk", direction="forward")], np.random.default_rng(0))
+    rig = Rig.detect([take])
+    return replace(rig.restore(rig.adopt(take)), name="walks")
