@@ -13,12 +13,13 @@ from limbwise.motion.skeleton import Skeleton, unrotated
 from limbwise.motion.survey import Survey
 
 
-def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, Anatomy]:
-    """The body, as high above the floor as it stands in the survey's poses, of which each take has so many."""
+def build_body(survey: Survey, plan: Plan, poses_per_take: list[int]) -> tuple[Skeleton, Anatomy]:
+    """The body, as high above the floor as it stands in the survey's poses."""
     skeleton, joints = survey.skeleton, plan.joints
     parents = (-1, *plan.renumber(tuple(skeleton.parents[joint] for joint in joints[1:])))
     offsets = rotate(plan.reference[[skeleton.parents[joint] for joint in joints]], survey.bones[joints])
-    ends = {place: survey.end(joint) for place, joint in enumerate(joints) if place not in parents}
+    carriers = set(parents)
+    ends = {place: survey.end(joint) for place, joint in enumerate(joints) if place not in carriers}
     tips = {
         place: tuple((plan.reference[joints[place]] @ end).tolist()) for place, end in ends.items() if end is not None
     }
@@ -30,16 +31,15 @@ def build_body(survey: Survey, plan: Plan, takes: list[int]) -> tuple[Skeleton, 
 
     heights = survey.poses.positions[:, joints, 1]
     feet = [heights[:, end] + survey.poses.world[:, joints[end], 1] @ ends[end] for end in body.parents[len(joints) :]]
-    lowest = np.split(np.column_stack([heights, *feet]).min(axis=1), np.cumsum(takes)[:-1])
+    lowest = np.split(np.column_stack([heights, *feet]).min(axis=1), np.cumsum(poses_per_take)[:-1])
     return _standing(body, float(np.median([np.percentile(take, SUPPORT) for take in lowest]))), anatomy
 
 
 def _standing(body: Skeleton, level: float) -> Skeleton:
     """The body with its lowest joint at the `level` seen in the takes, unless those are off the floor."""
-    size = np.ptp(body.rest_positions, axis=0).max()
     heights = body.rest_positions[:, 1] - body.rest_positions[:, 1].min()
     overhang = max([0.0, *(-heights[joint] - tip[1] for joint, tip in body.tips.items())])
-    sole = max(level, 0.0) if -0.05 * size <= level <= overhang + 0.06 * size else overhang
+    sole = max(level, 0.0) if -0.05 * body.size <= level <= overhang + 0.06 * body.size else overhang
     return replace(body, offsets=np.vstack([(0.0, heights[0] + sole, 0.0), body.offsets[1:]]))
 
 
@@ -71,5 +71,6 @@ def mirrors_well(body: Skeleton, anatomy: Anatomy) -> bool:
     """Whether left and right are alike enough for a mirrored take to pass for a real one."""
     positions, opposite = body.rest_positions, list(anatomy.opposite)
     hung_alike = all(body.parents[opposite[joint]] == opposite[body.parents[joint]] for joint in range(1, len(body)))
+    feet_alike = {opposite[joint] for joint in anatomy.contacts} == set(anatomy.contacts)
     error = np.abs(positions[opposite] * (-1, 1, 1) - positions).max()
-    return bool(any(anatomy.sides) and hung_alike and error < 0.1 * np.ptp(positions, axis=0).max())
+    return bool(any(anatomy.sides) and hung_alike and feet_alike and error < 0.1 * body.size)

@@ -17,21 +17,22 @@ def find_joints(survey: Survey, pairs: list[Pair]) -> list[int]:
     """The joints to model, pelvis first: the limbs, what joins them, and the branches that live, such as a tail."""
     root = survey.root
     limbs = [chain for pair in pairs for chain in pair.chains]
-    joints = [joint for chain in limbs for joint in chain]
+    joints = {joint for chain in limbs for joint in chain}
     trunk = {joint for chain in limbs for joint in survey.path(survey.parents[chain[0]], survey.parents[root])}
     pending = [child for joint in sorted(trunk or {root}) for child in survey.children[joint]]
     for joint in pending:
         if joint in trunk or joint in joints or survey.is_marker(joint):
             continue
         if not pairs or survey.parents[joint] not in trunk or _lives(survey, joint, pairs[0].reach):
-            joints.append(joint)
+            joints.add(joint)
             if not (pairs and survey.says(joint, names.HEAD)):  # what hangs from the head is the face
                 pending.extend(survey.children[joint])
+    tops = [joint for joint in joints if survey.parents[joint] not in joints]
     # A root that only holds the body and some helpers is left out; one that swings a bone to the body is not.
-    pelvis = survey.fork(joints) if pairs else root
+    pelvis = survey.fork(tops) if pairs else root
     if pelvis != root and survey.slides[below := survey.path(pelvis, root)[0]] < 1e-6 < survey.lengths[below]:
         pelvis = root
-    return sorted({pelvis}.union(*(survey.path(joint, pelvis) for joint in joints)))
+    return sorted(joints.union([pelvis], *(survey.path(top, pelvis) for top in tops)))
 
 
 def _lives(survey: Survey, branch: int, size: float) -> bool:
@@ -55,10 +56,13 @@ def settle_sides(survey: Survey, pairs: list[Pair], joints: list[int]) -> list[P
     ahead = unit(np.cross(across, [0.0, 1.0, 0.0]))
     shoulders = max((survey.parents[pair.left[0]] for pair in pairs), key=lambda joint: len(survey.path(joint)))
     head, tail = survey.first(joints, names.HEAD), survey.first(joints, names.TAIL)
-    cues = [positions[:, joint] - positions[:, pelvis] for joint in (head,) if joint is not None]
-    cues += [positions[:, pelvis] - positions[:, survey.chain(joint)[-1]] for joint in (tail,) if joint is not None]
-    cues += [positions[:, shoulders] - positions[:, pelvis]]
-    cues += [np.diff(positions[:, pelvis], axis=0, append=positions[-1:, pelvis]) * 4]
+    cues = []  # each points ahead; the surest come first
+    if head is not None:
+        cues.append(positions[:, head] - positions[:, pelvis])
+    if tail is not None:
+        cues.append(positions[:, pelvis] - positions[:, survey.chain(tail)[-1]])
+    cues.append(positions[:, shoulders] - positions[:, pelvis])
+    cues.append(np.diff(positions[:, pelvis], axis=0, append=positions[-1:, pelvis]) * 4)
     for cue in cues:
         if abs(lead := np.median((cue * ahead).sum(axis=1))) > 0.05 * pairs[0].reach:
             return pairs if lead > 0 else [pair.swapped() for pair in pairs]
@@ -100,9 +104,8 @@ def find_limbs(survey: Survey, pairs: list[Pair], world: Floats) -> tuple[dict[s
     floor = min((lowest(pair.left) for pair in pairs), default=0.0)
     pairs = sorted(pairs, key=lambda pair: positions[list(pair.left[:2]), 2].mean())
     standing = [pair for pair in pairs if lowest(pair.left) < floor + 0.3 * pair.reach]
-    titles = {1: ["leg"], 2: ["hind leg", "foreleg"]}.get(len(standing)) or [
-        f"leg {n + 1}" for n in range(len(standing))
-    ]
+    numbered = [f"leg {number + 1}" for number in range(len(standing))]
+    titles = {1: ["leg"], 2: ["hind leg", "foreleg"]}.get(len(standing), numbered)
     others = [pair for pair in pairs if pair not in standing]
     titles += [f"limb {number + 1}" for number in range(len(others))]
     limbs, legs = {}, []

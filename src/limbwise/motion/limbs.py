@@ -21,6 +21,7 @@ class Pair:
     left: Chain
     right: Chain
     reach: float
+    """The length of either along its bones, from the joint that carries it, in the unit of the survey."""
     sided: bool
     """Whether a name or the joint map says which is the left. If not, all pairs at least agree with each other."""
 
@@ -91,6 +92,8 @@ def _by_shape(survey: Survey, free: set[int], known: list[Pair]) -> list[Pair]:
     """Sibling branches with like bones, matched across the plane about which the whole body is most symmetric."""
     candidates = []
     for joint in survey.below(0):
+        if len(survey.children[joint]) < 2:
+            continue
         branches = [child for child in survey.children[joint] if free.issuperset(survey.below(child))]
         if joint in free and len(branches) <= MAX_BRANCHES:
             alike = [_pair(survey, *two, sided=bool(known)) for two in combinations(branches, 2)]

@@ -4,6 +4,7 @@ Rigify hangs its deforming bones from controls, or side by side. Other rigs hang
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from limbwise.motion import names
 from limbwise.motion.arrays import Floats
 from limbwise.motion.following import follow
-from limbwise.motion.kinematics import local_rotations, world_rotations
+from limbwise.motion.kinematics import local_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate
 from limbwise.motion.skeleton import Skeleton
@@ -23,6 +24,8 @@ _FACE = re.compile(r"\b(brow|lid|lip|jaw|chin|cheek|nose|ear|eye|forehead|temple
 
 @dataclass(frozen=True, eq=False)
 class Rehung:
+    """A skeleton as its file hangs it, and as a body is hung, with a way for motion from each to the other."""
+
     own: Skeleton
     chains: Skeleton
     """Some of those joints, in the same places, each hung from the bone that carries it."""
@@ -54,17 +57,18 @@ def rehang(skeleton: Skeleton) -> Rehung | None:
     order = _below(_children(parents), -1)[1:]
     if not order:  # the names make a ring of the deforming bones
         return None
-    if hung_alike and len(order) + len(_ancestors(skeleton, order[0])) == len(skeleton):
+    if hung_alike and len(order) + len([*_ancestors(skeleton, order[0])]) == len(skeleton):
         return None
-    above_each = (-1, *(order.index(parents[joint]) for joint in order[1:]))
-    world, places = world_rotations(skeleton.parents, skeleton.rest)[order], skeleton.rest_positions[order]
-    above_all = list(above_each[1:])
+    numbers = {joint: place for place, joint in enumerate(order)}
+    tree = (-1, *(numbers[parents[joint]] for joint in order[1:]))
+    world, places = skeleton.rest_world[order], skeleton.rest_positions[order]
+    carriers = list(tree[1:])
     chains = replace(
         skeleton,
         names=tuple(skeleton.names[joint] for joint in order),
-        parents=above_each,
-        offsets=np.vstack([places[0], rotate(world[above_all].mT, places[1:] - places[above_all])]),
-        rest=local_rotations(above_each, world),
+        parents=tree,
+        offsets=np.vstack([places[0], rotate(world[carriers].mT, places[1:] - places[carriers])]),
+        rest=local_rotations(tree, world),
         tips={place: skeleton.tips[joint] for place, joint in enumerate(order) if joint in skeleton.tips},
         channels=None,
     )
@@ -74,15 +78,15 @@ def rehang(skeleton: Skeleton) -> Rehung | None:
 def _deformers(skeleton: Skeleton) -> list[int]:
     """Each joint itself, or for one of Rigify's original bones, the deforming bone that copies it."""
     numbers = {name: joint for joint, name in enumerate(skeleton.names)}
-    copies = (re.sub("^ORG", "DEF", name) if name.startswith("ORG") else None for name in skeleton.names)
-    return [numbers.get(copy or "\0", joint) for joint, copy in enumerate(copies)]
+    return [
+        numbers.get("DEF" + name.removeprefix("ORG"), joint) if name.startswith("ORG") else joint
+        for joint, name in enumerate(skeleton.names)
+    ]
 
 
-def _ancestors(skeleton: Skeleton, joint: int) -> list[int]:
-    found = []
+def _ancestors(skeleton: Skeleton, joint: int) -> Iterator[int]:
     while (joint := skeleton.parents[joint]) >= 0:
-        found.append(joint)
-    return found
+        yield joint
 
 
 def _children(parents: dict[int, int]) -> dict[int, list[int]]:
@@ -143,9 +147,9 @@ def _attach(skeleton: Skeleton, parents: dict[int, int]) -> None:
 def _gaps(skeleton: Skeleton, parents: dict[int, int], tops: list[int]) -> Floats:
     """[tops, joints]: metres to each joint's bone, and far more where it is on the other side or of the wrong kind."""
     sides, places = _sides(skeleton), skeleton.rest_positions
-    size = np.ptp(places, axis=0).max() + 1e-6
+    size = skeleton.size + 1e-6
     # A bone runs to its first child, and a last bone along its Y axis, as Blender lays them.
-    bones = 0.12 * size * world_rotations(skeleton.parents, skeleton.rest)[..., 1]
+    bones = 0.12 * size * skeleton.rest_world[..., 1]
     for joint, parent in reversed(parents.items()):
         if parent >= 0 and sides.get(joint) == sides.get(parent):
             bones[parent] = places[joint] - places[parent]

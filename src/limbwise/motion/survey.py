@@ -12,11 +12,14 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.joint_map import JointMap
 from limbwise.motion.kinematics import joint_positions, world_rotations
 from limbwise.motion.motion import Motion
-from limbwise.motion.rotations import rotate
+from limbwise.motion.rotations import nearest_rotation, rotate
 from limbwise.motion.skeleton import Skeleton
 
 Chain = tuple[int, ...]
 """Joints, each the next one's parent."""
+
+POSES = 32
+"""How many poses of each take are looked at."""
 
 
 def spread(motion: Motion, count: int) -> Motion:
@@ -42,10 +45,7 @@ def usual_bones(poses: Motion) -> Floats:
 
 def mean_rotation(rotations: Floats) -> Floats:
     """The rotation nearest to the mean over the first axis."""
-    left, _, right = np.linalg.svd(rotations.mean(axis=0))
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    mean: Floats = left @ right
-    return mean
+    return nearest_rotation(rotations.mean(axis=0))
 
 
 class Survey:
@@ -159,14 +159,9 @@ class Survey:
         return root
 
     @cached_property
-    def rest(self) -> Floats:
-        """[joints, 3, 3]: world rotations at rest."""
-        world: Floats = world_rotations(self.parents, self.skeleton.rest)
-        return world
-
-    @cached_property
     def rest_positions(self) -> Floats:
-        return self.place(self.rest)
+        """[joints, 3]: the rest pose with the usual bones."""
+        return self.place(self.skeleton.rest_world)
 
     @cached_property
     def mean(self) -> Floats:
