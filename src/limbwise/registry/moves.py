@@ -10,12 +10,13 @@ import socket
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 from limbwise.errors import LimbwiseError
 from limbwise.registry import CHAMPION
 from limbwise.registry.store import LEDGER, Registry, Version
-from limbwise.registry.tracking import unless
+from limbwise.registry.tracking import put, unless
 
 MAX_REASON = 1000
 Kind = Literal["gate", "promote", "rollback"]
@@ -130,8 +131,8 @@ class History:
             done, last = len(history.moves), history.moves[-1]
             with self.registry.tracking.changing() as client:
                 if any(version.number == last.version for version in self.registry.versions()):
-                    client.set_registered_model_alias(self.registry.name, CHAMPION, str(last.version))
-                client.set_tag(history.run, _key(done), "done", synchronous=True)
+                    put(partial(client.set_registered_model_alias, self.registry.name, CHAMPION, str(last.version)))
+                put(partial(client.set_tag, history.run, _key(done), "done", synchronous=True))
             history = History.read(self.registry)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -18,7 +19,7 @@ from limbwise.model.config import Training
 from limbwise.params.loading import load_params
 from limbwise.registry import CHALLENGER, CHAMPION
 from limbwise.registry.decision import Decision
-from limbwise.registry.tracking import Tracking, receipt, unless
+from limbwise.registry.tracking import Tracking, put, receipt, unless
 from limbwise.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -188,12 +189,12 @@ class Registry:
 
     def challenge(self, version: Version) -> None:
         with self.tracking.changing() as client:
-            client.set_registered_model_alias(version.name, CHALLENGER, str(version.number))
+            put(partial(client.set_registered_model_alias, version.name, CHALLENGER, str(version.number)))
 
     def record(self, decision: Decision) -> None:
         with self.tracking.changing() as client:
             for key, value in (("gate", decision.dumps()), ("outcome", decision.outcome)):
-                client.set_model_version_tag(self.name, str(decision.version), key, value)
+                put(partial(client.set_model_version_tag, self.name, str(decision.version), key, value))
 
     def aliases(self) -> dict[str, int]:
         """Each alias's version, in one query: cheap enough to poll."""

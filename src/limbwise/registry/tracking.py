@@ -3,7 +3,7 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,6 +46,16 @@ def unless(code: str) -> Iterator[None]:
     except MlflowException as error:
         if error.error_code != code:
             raise
+
+
+def put(setter: Callable[[], object]) -> None:
+    """Set a tag or an alias. MLflow looks and then inserts, so if two set a new one at once, one must try again."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        setter()
+    except MlflowException:
+        setter()
 
 
 @dataclass(frozen=True)
