@@ -157,7 +157,7 @@ class Model:
         rig = self.codec.rig
         features = self.codec.encode(normalise_take(motion, rig, self.codec.fps, joint_map))
         (rebuilt,) = self.round_trip([features])
-        frames = max(1, round(motion[performance(motion)].seconds * rig.fps))
+        frames = max(1, round(motion[performance(motion, joint_map)].seconds * rig.fps))
         restored = replace(rig.restore(self.codec.decode(rebuilt).resample(rig.fps, frames)), name=motion.name)
         return Reconstruction(restored, *joint_errors(self.codec, features, rebuilt))
 

@@ -161,6 +161,14 @@ def test_a_t_pose_is_dropped_with_the_way_out_of_it(make, held, blended):
     assert lead <= calibration_frames(take) <= lead + (10 if blended > 3 else 0)
 
 
+def test_a_t_pose_is_dropped_on_a_rig_that_only_its_joint_map_explains(make):
+    wing = {"wing": ("chest", (0.1, 1.3, -0.1)), "rib": ("wing", (0.4, 1.5, -0.2)), "tip": ("rib", (0.8, 1.6, -0.3))}
+    take = posed(make.human(frames=150, side=wing, names=make.numbered()), 45, 20)
+    wings = tuple(name for joint, name in enumerate(take.skeleton.names) if take.skeleton.rest_positions[joint, 2] < 0)
+    assert performance(take).start == performance(take, JointMap(ignore=("of another rig",))).start == 0
+    assert 65 <= performance(take, JointMap(ignore=wings)).start <= 75
+
+
 def test_a_take_that_is_only_a_t_pose_is_kept(make):
     take = make.human()
     assert calibration_frames(replace(take, rotations=unrotated(60, len(take.skeleton)))) == 0

@@ -77,7 +77,7 @@ class Intake:
         )
         if take.broken_frames or len(clip) < 2:
             return take, None
-        kept = performance(clip)
+        kept = performance(clip, self.joint_map)
         motion, lead = clip[kept], kept.start / clip.fps
         take = replace(
             take,

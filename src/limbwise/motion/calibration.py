@@ -23,19 +23,19 @@ PERFORMANCE = 3.0
 """Seconds that must come before a T-pose held only at the end. With less, raising the arms is what the take shows."""
 
 
-def performance(motion: Motion) -> slice:
+def performance(motion: Motion, joint_map: JointMap | None = None) -> slice:
     """The frames of a take that lie between its calibration poses."""
-    start = calibration_frames(motion)
+    start = calibration_frames(motion, joint_map)
     backwards = motion[start:][::-1]
-    closing = calibration_frames(backwards)
+    closing = calibration_frames(backwards, joint_map)
     if not start and closing > BLEND * motion.fps and len(backwards) - closing < PERFORMANCE * motion.fps:
         closing = _added_pose(backwards)
     return slice(start, len(motion) - closing)
 
 
-def calibration_frames(motion: Motion) -> int:
+def calibration_frames(motion: Motion, joint_map: JointMap | None = None) -> int:
     """How many frames at the start are an added pose, or a T-pose and the way out of it."""
-    return _added_pose(motion) or _t_pose(motion)
+    return _added_pose(motion) or _t_pose(motion, joint_map or JointMap())
 
 
 def _added_pose(motion: Motion) -> int:
@@ -50,9 +50,9 @@ def _added_pose(motion: Motion) -> int:
     return held if (leap > LEAP).sum() >= 2 and leap.sum() > 3 * np.sum(after, axis=1).max() else 0
 
 
-def _t_pose(motion: Motion) -> int:
+def _t_pose(motion: Motion, joint_map: JointMap) -> int:
     """A T-pose that is blended into the take, or that the actor holds before lowering the arms."""
-    arms = _arms_from_t_pose(motion)
+    arms = _arms_from_t_pose(motion, joint_map)
     if arms is None:
         return 0
     away = np.linalg.norm(arms - arms[0], axis=-1).max(axis=1)
@@ -73,7 +73,7 @@ def _first(flags: NDArray[np.bool_], most: int) -> int:
     return min(int(flags.argmax()), most) if flags.any() else most
 
 
-def _arms_from_t_pose(motion: Motion) -> Floats | None:
+def _arms_from_t_pose(motion: Motion, joint_map: JointMap) -> Floats | None:
     """The direction [frames, 2, 3] of each arm for up to 20 s, if the take starts with a humanoid in a T-pose."""
     first = motion[:1]
     if len(motion) < 3 or not np.isfinite(first.positions).all():
@@ -81,7 +81,9 @@ def _arms_from_t_pose(motion: Motion) -> Floats | None:
     spans = np.ptp(first.positions[0], axis=0)
     if np.hypot(spans[0], spans[2]) < 0.65 * spans[1]:  # rules out most takes before any limb is looked for
         return None
-    survey = Survey(first, JointMap())
+    own = joint_map.for_rig(first.skeleton.names)
+    fits = own.wanted.union(own.ignore) <= set(first.skeleton.names)  # if not, putting the take on a rig says so
+    survey = Survey(first, own if fits else JointMap())
     if (parts := find_parts(survey, find_pairs(survey))) is None:
         return None
     arms, legs = limb_joints(parts, "arm"), limb_joints(parts, "leg")

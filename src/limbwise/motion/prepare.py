@@ -15,7 +15,7 @@ from limbwise.motion.rotations import about
 
 def normalise_take(motion: Motion, rig: Rig, fps: float, joint_map: JointMap | None = None) -> Motion:
     """The take on `rig.body` at `fps`, without calibration poses, on the floor, starting at the origin facing +Z."""
-    motion = on_floor(rig.adopt(motion[performance(motion)].resample(fps), joint_map), rig.anatomy)
+    motion = on_floor(rig.adopt(motion[performance(motion, joint_map)].resample(fps), joint_map), rig.anatomy)
     turn = about(1, np.asarray(-heading(motion)[0]))
     rotations, translations = motion.rotations.copy(), motion.translations.copy()
     rotations[:, 0] = turn @ rotations[:, 0]
