@@ -2,8 +2,10 @@
 
 import os
 import re
+import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -168,8 +170,15 @@ def find_asf(take: Path) -> Path:
 def _entries(folder: Path) -> list[Path]:
     """Only what could be or hold a skeleton, as a folder may hold very many takes."""
     try:
-        names = os.listdir(folder)  # noqa: PTH208
+        changed = folder.stat().st_mtime
+        # A folder that changed a moment ago can change again within the same tick of its clock.
+        return _listed(folder, changed if time.time() - changed > 2 else time.time())
     except OSError:
         return []
+
+
+@lru_cache(64)
+def _listed(folder: Path, _changed: float) -> list[Path]:
+    names = os.listdir(folder)  # noqa: PTH208
     wanted = (name for name in names if name.lower().endswith((".asf", *_SKELETON_FOLDERS)) and name[0] != ".")
     return [folder / name for name in sorted(wanted)]

@@ -11,7 +11,8 @@ from limbwise.motion.motion import Motion
 
 SIZE = (768, 640)
 MAX_FPS = 60
-_QUALITY = {"preset": "veryfast", "crf": "20"}
+_X264 = {"preset": "veryfast", "crf": "20", "thread_type": "frame"}
+"""Whole frames are encoded on other threads, while the next is drawn."""
 
 
 def write(motion: Motion, path: Path) -> None:
@@ -22,7 +23,7 @@ def write(motion: Motion, path: Path) -> None:
         av.open(f"file:{draft}", "w", format="mp4", options={"movflags": "faststart"}) as video,  # a name is no URL
     ):
         rate, (width, height) = Fraction(fps).limit_denominator(1001), SIZE
-        stream = video.add_stream("libx264", rate, _QUALITY, width=width, height=height, pix_fmt="yuv420p")
+        stream = video.add_stream("libx264", rate, _X264, width=width, height=height, pix_fmt="yuv420p")
         for picture in pictures(motion, SIZE, fps):
             video.mux(stream.encode(av.VideoFrame.from_image(picture)))
         video.mux(stream.encode())
