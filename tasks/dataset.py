@@ -46,6 +46,11 @@ class Dataset:
 
     folder: Path
 
+    @property
+    def starter_mark(self) -> Path:
+        """Exists if the takes are the synthetic starter library's."""
+        return self.folder / "synthetic"
+
     @cached_property
     def codec(self) -> Codec:
         return codec_from_dict(json.loads((self.folder / "codec.json").read_text(encoding="utf-8")))

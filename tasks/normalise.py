@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from limbwise.atomic import replacing, write_json
+from limbwise.atomic import replacing, write_json, write_text
 from limbwise.captions import can_mirror, mirror_caption
 from limbwise.errors import LimbwiseError
 from limbwise.library.lock import FILE_NAME, Lock
@@ -19,7 +19,7 @@ from limbwise.motion.arrays import Floats
 from limbwise.motion.codecs import codec_to_dict
 from limbwise.motion.features import RotationCodec
 from limbwise.params import Params
-from limbwise.tasks.dataset import CAPTIONS, FEATURES, SPLITS, TAKES
+from limbwise.tasks.dataset import CAPTIONS, FEATURES, SPLITS, TAKES, Dataset
 from limbwise.tasks.stage import Outcome, stage
 from limbwise.workspace import Workspace
 
@@ -56,6 +56,8 @@ def normalise(workspace: Workspace, params: Params) -> Outcome:
         _write(_captions(verdict, codec.fps, mirror is not None), CAPTIONS, folder / "captions.parquet")
         _write_features(takes, features(), folder / "features")
         pq.write_table(pa.table({"mean": moments.mean, "std": moments.std}), folder / "statistics.parquet")
+        if workspace.uses_starter(settings.library):
+            write_text(Dataset(folder).starter_mark, "These takes are the synthetic starter library's.\n")
         library.survey.write(survey)
         library.lock.write(lock_file)
     library.cache.prune(library.sources)

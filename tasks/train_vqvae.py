@@ -31,10 +31,11 @@ from limbwise.workspace import Workspace
 
 @stage
 def train_vqvae(workspace: Workspace, params: Params) -> Outcome:
-    if (epochs := params.train_vqvae.max_epochs) and workspace.uses_starter(params.normalise.library):
+    dataset, tuned = Dataset(workspace.normalised), params.parent.model is not None
+    if (epochs := params.train_vqvae.max_epochs) and dataset.starter_mark.exists():
         fewer = replace(params.train_vqvae, max_epochs=math.ceil(epochs * params.starter.epoch_share))
         params = replace(params, train_vqvae=fewer)
-    config, dataset, tuned = params.train_vqvae, Dataset(workspace.normalised), params.parent.model is not None
+    config = params.train_vqvae
     if tuned and not config.fine_tune_rate:
         tokeniser, curve = parents_tokeniser(workspace, config), Curve()
     else:

@@ -1,5 +1,6 @@
 """Generation written plainly on the same networks: float32, one prompt at a time, no cache, CLIP padded to 77."""
 
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from limbwise.model.text import Text
 
 @cache
 def _clip() -> torch.nn.Module:
+    logging.disable(logging.WARNING)  # that no weights are loaded
     clip = open_clip.create_model("ViT-B-32-quickgelu").eval()  # random weights take as long
     del clip.visual
     return clip

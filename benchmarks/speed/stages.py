@@ -72,6 +72,8 @@ def run(inputs: Inputs) -> None:
     row("The same work as plain functions in one process", duration(alone))
     row("DVC, Prefect, MLflow and a process for each stage", duration(whole - alone))
     row("`dvc repro` with nothing to do", duration(command("dvc", "repro", cwd=roots[0]).seconds))
+    cold = command("limbwise", "generate", next(inputs.prompts()), "-o", "one.bvh", repeats=3, cwd=roots[0])
+    row("`limbwise generate` from the registry's champion, cold", duration(cold.seconds))
 
 
 if __name__ == "__main__":
