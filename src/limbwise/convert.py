@@ -61,17 +61,19 @@ def plan(source: Path, target: Path, suffix: str | None = None, *, into_folder: 
         if (other := made.setdefault(str(job.target).casefold(), job.source)) != job.source:
             reason = f"both {other} and {job.source} would be written here. Rename one, or convert them separately."
             raise LimbwiseError(reason, job.target)
-    check_inputs_kept([formats.split_clip(job.source)[0] for job in jobs], [job.target for job in jobs])
+    check_inputs_kept([job.source for job in jobs], [job.target for job in jobs])
     in_use = {folder for job in jobs for path in (job.source, job.target) for folder in path.resolve().parents}
     return [replace(job, clips=None) if job.clips and job.clips.resolve() in in_use else job for job in jobs]
 
 
-def check_inputs_kept(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+def check_inputs_kept(inputs: Sequence[str | Path], outputs: Sequence[Path]) -> None:
+    """An input may name a clip of its file."""
+
     def identity(path: Path) -> tuple[int, int]:
         status = path.stat()
         return status.st_dev, status.st_ino
 
-    kept = {identity(path) for path in inputs if path.exists()}
+    kept = {identity(path) for path, _ in map(formats.split_clip, inputs) if path.exists()}
     for output in outputs:
         if output.exists() and identity(output) in kept:
             raise LimbwiseError("this is an input, and would be overwritten. Choose another output.", output)
@@ -153,7 +155,7 @@ class Conversion:
         return targets
 
     def _check_skeleton_kept(self, targets: Sequence[Path]) -> None:
-        check_inputs_kept([formats.split_clip(spec)[0] for spec in (self.skeleton, self.character) if spec], targets)
+        check_inputs_kept([spec for spec in (self.skeleton, self.character) if spec], targets)
 
 
 def _stem(job: Job) -> str:

@@ -75,7 +75,7 @@ def test_one_bad_row_is_named_and_nothing_is_written(run, tmp_path, table, messa
         (["generate", "walk", "--model", "./missing"], "there is no model folder"),
         (["generate", "walk", "--device", "tpu"], "no device 'tpu'"),
         (["reconstruct", "cut.bvh"], "cut.bvh"),
-        (["reconstruct", "kept.bvh"], "is the take itself"),
+        (["reconstruct", "kept.bvh"], "would be overwritten"),
     ],
     ids=range(6),
 )

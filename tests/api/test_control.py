@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -80,4 +81,6 @@ def test_the_command_and_a_table_take_the_controls(folder, take, tmp_path):
 
     before = take.read_bytes()
     assert "would be overwritten" in run("walk", "--start-from", take, "-o", take).output
+    replace(limbwise.read(take), name="Walk").save(clips := take.with_suffix(".glb"))
+    assert "would be overwritten" in run("walk", "--start-from", f"{clips}#Walk", "-o", clips).output
     assert take.read_bytes() == before

@@ -8,15 +8,8 @@ from typing import Any
 import click
 
 import limbwise
-from limbwise.cli.options import device_option, json_option, workspace_option
+from limbwise.cli.options import device_option, json_option, model_option, workspace_option
 from limbwise.errors import LimbwiseError
-
-model_option = click.option(
-    "--model",
-    "ref",
-    metavar="REF",
-    help="A model folder (with a slash in it), a version, an alias or a models:/ URI. By default the champion.",
-)
 
 
 @click.command()

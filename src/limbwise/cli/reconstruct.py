@@ -5,9 +5,7 @@ from pathlib import Path
 
 import click
 
-from limbwise.cli.generate import model_option
-from limbwise.cli.options import device_option, json_option, workspace_option
-from limbwise.errors import LimbwiseError
+from limbwise.cli.options import device_option, json_option, model_option, workspace_option
 
 
 @click.command()
@@ -29,14 +27,14 @@ def reconstruct(
 ) -> None:
     """Send a take through the tokeniser and back, to see what it loses."""
     from limbwise import formats
+    from limbwise.convert import check_inputs_kept
     from limbwise.formats.joint_map import read_joint_map
     from limbwise.registry import resolve
 
     formats.check_writable(output)
     overrides = None if joint_map is None else read_joint_map(joint_map)
     motion = formats.read(take, overrides)
-    if output.exists() and output.samefile(formats.split_clip(take)[0]):
-        raise LimbwiseError("is the take itself, which would be lost; name another output", output)
+    check_inputs_kept([take], [output])
     source = resolve(ref, workspace)
 
     from limbwise.api import Model

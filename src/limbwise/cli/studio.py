@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from limbwise.cli.generate import model_option
-from limbwise.cli.options import device_option, workspace_option
+from limbwise.cli.options import device_option, model_option, workspace_option
 
 
 @click.command()
