@@ -7,14 +7,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
-from urllib.parse import quote
 
 from limbwise.errors import LimbwiseError
 from limbwise.flows import unfinished
 from limbwise.flows.server import HOST, connected, listen, origin
 from limbwise.params.loading import load_params
 from limbwise.privacy import without_credentials
-from limbwise.registry.tracking import Tracking
+from limbwise.registry.tracking import Tracking, sqlite_uri
 from limbwise.workspace import Workspace
 
 
@@ -42,7 +41,7 @@ def _mlflow(tracking: Tracking, port: int) -> Iterator[str]:
     with tracking.reaching():  # opening the database also points it at the workspace's present place
         experiment = tracking.experiment()
     options = {
-        "backend-store-uri": f"sqlite:///{quote(tracking.database.as_posix())}",
+        "backend-store-uri": sqlite_uri(tracking.database),
         "default-artifact-root": tracking.artifacts.as_uri(),
         "host": HOST,
         "port": port,

@@ -1,7 +1,6 @@
 """One pipeline run in MLflow: a parent run, with a child for each stage that ran."""
 
 import csv
-import dataclasses
 import json
 import math
 import re
@@ -26,9 +25,7 @@ class Recording:
         """`process` is the tag by which `unfinished` finds the runs. Times are in milliseconds since the epoch."""
         self.client = tracking.client
         self.workspace = workspace
-        self.sections: dict[str, dict[str, Any]] = dataclasses.asdict(params)
-        for address in ("tracking_uri", "prefect_url"):  # they may hold passwords
-            del self.sections["register"][address]
+        self.sections = provenance.recordable(params)
         self.experiment = tracking.experiment()
         origin = {"mlflow.source.git.commit": provenance.commit(workspace), "dvc.experiment": provenance.experiment()}
         self.tags = {"mlflow.source.name": "dvc repro", TAG: process} | {

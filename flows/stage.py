@@ -13,12 +13,13 @@ import psutil
 from limbwise import links
 from limbwise.atomic import write_text
 from limbwise.errors import LimbwiseError
-from limbwise.fingerprints import fingerprint
+from limbwise.fingerprints import PACKAGE, fingerprint
 from limbwise.flows.faults import PassingError, explaining, leave_failure, passes
 from limbwise.flows.importing import importing
 from limbwise.flows.processes import identify
 from limbwise.flows.server import check_server
 from limbwise.flows.session import Session
+from limbwise.library_folder import check_watched, watched_folders
 from limbwise.params import Params
 from limbwise.params.loading import load_params
 from limbwise.provenance import RUN_ID, home_of
@@ -53,7 +54,7 @@ def _run_stage(name: str, workspace: Workspace) -> None:
         return parent(workspace, params)
     if name == "starter" and not workspace.uses_starter(params.normalise.library):
         return write_text(workspace.starter / "README", "Not made, as `normalise.library` names another library.\n")
-    if not (links.PACKAGE / "tasks" / f"{name}.py").is_file():
+    if not (PACKAGE / "tasks" / f"{name}.py").is_file():
         raise LimbwiseError(f"this release has no stage `{name}`.", workspace.root / "dvc.yaml")
 
     links.link_package(workspace)  # DVC may have been started from another environment than last time
@@ -97,7 +98,7 @@ def _run_flow(name: str, workspace: Workspace, params: Params, session: Session)
         library = workspace.root / params.normalise.library
         before = None
         if name == "normalise":
-            links.check_watched(workspace, library)
+            check_watched(workspace, library)
             before = _listing(library)
         outcome = task(workspace, params)
         # DVC hashes the library after the stage, so takes that land meanwhile would pass for read.
@@ -120,7 +121,7 @@ def _run_flow(name: str, workspace: Workspace, params: Params, session: Session)
 
 def _listing(folder: Path) -> set[tuple[Path, int, int]]:
     found = set()
-    for path in (path for part in links.watched_folders(folder) for path in part.rglob("*")):
+    for path in (path for part in watched_folders(folder) for path in part.rglob("*")):
         with suppress(OSError):
             if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
                 found.add((path, (status := path.stat()).st_size, status.st_mtime_ns))

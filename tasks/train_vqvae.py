@@ -88,7 +88,7 @@ def describe(codec: Codec, mirror: Callable[[Floats], Floats] | None) -> Body:
         path=codec.path,
         positions=codec.positions,
         mirror=mirror,
-        size=float(np.ptp(codec.rig.body.rest_positions, axis=0).max()),
+        size=codec.rig.body.size,
         root=slice(0, HEIGHT + 1),
         rotations=layout.rotations,
         velocities=layout.velocities,

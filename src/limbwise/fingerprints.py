@@ -11,7 +11,6 @@ from limbwise.digests import digest_file
 from limbwise.workspace import Workspace
 
 PACKAGE = Path(__file__).resolve().parent
-"""Not imported from `links`, which reaches every file format: a change to any of them would then train again."""
 TEMPLATE_NAME = re.compile(r"""["']([\w.-]+\.j2)["']""")
 
 

@@ -40,12 +40,17 @@ def locked_stages(workspace: Workspace) -> dict[str, Any]:
     return dict((YAML(typ="safe").load(lock) or {}).get("stages", {})) if lock.is_file() else {}
 
 
+def recordable(params: Params) -> dict[str, dict[str, Any]]:
+    """Each section's settings, without the servers' addresses, which may hold passwords."""
+    sections = asdict(params)
+    del sections["register"]["tracking_uri"], sections["register"]["prefect_url"]
+    return sections
+
+
 def origin(workspace: Workspace, params: Params) -> dict[str, Any]:
     """What made the workspace's model, as JSON."""
-    head, sections = commit(home_of(workspace)), asdict(params)
+    head = commit(home_of(workspace))
     edited = experiment() or git(workspace.root, "status", "--porcelain", "params.yaml", check=False)
-    for address in ("tracking_uri", "prefect_url"):  # they may hold passwords
-        del sections["register"][address]
     return {
         "name": params.register.name,
         "preset": params.register.preset,
@@ -54,5 +59,5 @@ def origin(workspace: Workspace, params: Params) -> dict[str, Any]:
         "params_committed": bool(head) and not edited,
         "experiment": experiment(),
         "text_encoder": {"name": params.embed_text.encoder, "revision": revision(params.embed_text)},
-        "params": sections,
+        "params": recordable(params),
     }

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from ruamel.yaml import YAML
 
-from limbwise.links import PACKAGE
+from limbwise.fingerprints import PACKAGE
 from limbwise.registry.store import Registry
 from limbwise.workspace import Workspace
 

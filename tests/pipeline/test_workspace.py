@@ -14,8 +14,9 @@ from ruamel.yaml import YAML
 
 from limbwise.cli import cli
 from limbwise.errors import LimbwiseError
-from limbwise.fingerprints import reachable
-from limbwise.links import PACKAGE, check_watched, locate
+from limbwise.fingerprints import PACKAGE, reachable
+from limbwise.library_folder import check_watched
+from limbwise.links import locate
 from limbwise.params.library import NormaliseParams
 from limbwise.params.loading import load_params, preset_params
 from limbwise.scaffold import create_workspace, template, workspace_files

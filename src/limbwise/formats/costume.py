@@ -86,7 +86,7 @@ def _node_poses(armature: Armature, raw: Motion) -> tuple[Floats, Floats]:
     hidden = np.abs(scales) < 1e-9  # a scale of zero hides a part, and has no inverse
     scales = np.where(hidden, 1, scales)
     above = np.concatenate([world_rotations(parents, rest * scales), unrotated(1)])[parents[root:]]
-    ours = np.concatenate([world_rotations(skeleton.parents, skeleton.rest), unrotated(1)])[list(skeleton.parents)]
+    ours = np.concatenate([skeleton.rest_world, unrotated(1)])[list(skeleton.parents)]
     left, _, right = np.linalg.svd(above)
     axes = (left @ right).mT @ ours  # from our frame for each joint's parent to the file's, which may be mirrored
     rotations = np.tile(rest, (len(raw), 1, 1, 1))
@@ -108,7 +108,7 @@ def _node_poses(armature: Armature, raw: Motion) -> tuple[Floats, Floats]:
 def _namesakes(other: Armature, main: Armature) -> list[int] | None:
     """The main skeleton's joint for each of another's, or -1, if that is a copy: clothes often have their own."""
     ours, theirs = main.skeleton, other.skeleton
-    near = 0.02 * np.ptp(ours.rest_positions, axis=0).max()
+    near = 0.02 * ours.size
     # Exporters number the names of a copy, so numbers are left to the joints' places to tell apart.
     stems = [np.array([plain(name).rstrip(" 0123456789") for name in each.names]) for each in (ours, theirs)]
     gaps = np.where(stems[1][:, None] == stems[0], cdist(theirs.rest_positions, ours.rest_positions), np.inf)

@@ -74,7 +74,7 @@ class _Scene:
 
     def __init__(self, motion: Motion, size: Size) -> None:
         body, sides, humanoid = _body(motion)
-        self.figure = max(float(np.ptp(body.skeleton.rest_positions, axis=0).max()), 1e-3)
+        self.figure = max(body.skeleton.size, 1e-3)
         self.points, self.capsules = _capsules(body, sides, humanoid, self.figure)
         lowest = np.quantile(self.points[..., 1].min(axis=1), 0.1)
         if abs(lowest) > 0.15 * self.figure:  # the file's floor is not at zero

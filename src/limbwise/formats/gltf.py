@@ -100,7 +100,7 @@ def _pose(armature: Armature, curves: list[_Curve], times: Floats) -> tuple[Floa
 def in_metres(raw: Motion, armature: Armature, joint_map: JointMap | None) -> Motion:
     """Its skeleton records the unit and the up axis that the file's numbers were taken to have."""
     least, most = _BELIEVABLE_METRES
-    believable = armature.source.unit or least < np.ptp(raw.skeleton.rest_positions, axis=0).max() < most
+    believable = armature.source.unit or least < raw.skeleton.size < most
     return standardise(raw, joint_map, unit=1.0 if believable else None, up="y")
 
 

@@ -8,7 +8,7 @@ from limbwise.errors import LimbwiseError
 from limbwise.formats.gltf_armatures import Armature
 from limbwise.motion.arrays import Floats
 from limbwise.motion.joint_map import JointMap
-from limbwise.motion.kinematics import local_rotations, world_rotations
+from limbwise.motion.kinematics import local_rotations
 from limbwise.motion.rotations import to_vectors
 from limbwise.motion.survey import mean_rotation
 
@@ -67,7 +67,7 @@ def bind_pose(armature: Armature) -> Floats | None:
     if alike.mean() < 0.8 or np.linalg.norm(to_vectors(turns), axis=1).max() < POSED:
         return None
 
-    world = world_rotations(skeleton.parents, skeleton.rest)
+    world = skeleton.rest_world.copy()
     top = min(bound)
     # The skin has axes of its own, which differ from the scene's by quarter turns. What is left over is pose.
     turn = world[top] @ frames[top].T

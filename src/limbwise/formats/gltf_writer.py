@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from limbwise.atomic import replacing
 from limbwise.formats.gltf_draft import Curve, Draft, Json, quaternion_keys
 from limbwise.formats.mannequin import mannequin
-from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import rotate, to_quaternions
 from limbwise.motion.skeleton import Skeleton
@@ -86,7 +85,7 @@ def _joints(skeleton: Skeleton) -> list[Json]:
 
 def _unbind(skeleton: Skeleton) -> NDArray[Any]:
     """[joints, 4, 4], by columns: from the world into each joint's frame at rest."""
-    world = world_rotations(skeleton.parents, skeleton.rest)
+    world = skeleton.rest_world
     matrices = np.tile(np.eye(4), (len(skeleton), 1, 1))
     matrices[:, :3, :3], matrices[:, 3, :3] = world, -rotate(world.mT, skeleton.rest_positions)
     return matrices

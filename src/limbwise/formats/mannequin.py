@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from limbwise.motion.arrays import Floats
 from limbwise.motion.joint_map import JointMap
-from limbwise.motion.kinematics import world_rotations
 from limbwise.motion.motion import Motion
 from limbwise.motion.rotations import between, rotate, unit
 from limbwise.motion.survey import Survey
@@ -36,7 +35,7 @@ def mannequin(motion: Motion) -> Mannequin:
     joints, bones, size = _bones(motion)
     lengths = np.linalg.norm(bones, axis=1)
     radii = np.clip(lengths * 0.3, size * 0.004, size * 0.028)
-    world = world_rotations(skeleton.parents, skeleton.rest)
+    world = skeleton.rest_world
     if head := _head(motion):
         upwards = rotate(world[joints], unit(bones))[:, 1] > 0.9
         kept = ~((joints == head[0]) & upwards)  # a bone to the crown would poke through the head

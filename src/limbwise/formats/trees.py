@@ -45,7 +45,7 @@ def without_rest_rotations(motion: Motion) -> Motion:
     still = unrotated(len(skeleton))
     if np.abs(skeleton.rest - still).max() < 1e-12:
         return motion
-    own = world_rotations(skeleton.parents, skeleton.rest)
+    own = skeleton.rest_world
     above = np.concatenate([still[:1], own[list(skeleton.parents[1:])]])
     tips = {joint: tuple((own[joint] @ tip).tolist()) for joint, tip in skeleton.tips.items()}
     return replace(

@@ -106,7 +106,7 @@ def _skeleton(rig: Rig) -> dict[str, Any]:
         "symmetric": rig.symmetric,
         "unit": rig.skeleton.unit,
         "up": rig.skeleton.up,
-        "extent": round(float(np.ptp(rig.body.rest_positions, axis=0).max()), 2),
+        "extent": round(rig.body.size, 2),
         "joints": list(names),
         "left_out": [name for name in rig.skeleton.names if name not in names],
         "segments": {segment: [names[joint] for joint in joints] for segment, joints in rig.anatomy.segments.items()},

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from limbwise import provenance
 from limbwise.atomic import write_json, write_text
-from limbwise.links import PACKAGE
+from limbwise.fingerprints import PACKAGE
 from limbwise.registry.card import model_card
 from limbwise.workspace import Workspace
 

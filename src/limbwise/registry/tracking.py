@@ -90,8 +90,8 @@ class Tracking:
             if not self.database.exists():
                 receipt(self.workspace).unlink(missing_ok=True)
                 with replacing(self.database) as draft:  # MLflow cannot open what a kill leaves half made
-                    MlflowClient(_uri(draft))
-            client = MlflowClient(_uri(self.database), _uri(self.database))
+                    MlflowClient(sqlite_uri(draft))
+            client = MlflowClient(sqlite_uri(self.database), sqlite_uri(self.database))
             self._follow_move()
         return client
 
@@ -141,5 +141,5 @@ class Tracking:
                     database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, here))
 
 
-def _uri(database: Path) -> str:
+def sqlite_uri(database: Path) -> str:
     return f"sqlite:///{quote(database.as_posix())}"

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from limbwise.atomic import write_text
 from limbwise.errors import LimbwiseError
 from limbwise.git import commit, git
-from limbwise.links import check_library, dependencies, listed
+from limbwise.library_folder import check_library, dependencies, listed
 from limbwise.params import Params
 from limbwise.params.loading import preset_params
 from limbwise.params.writing import dump_params
