@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from limbwise.model.kernels import ReLU, pack, packed, relu
-from limbwise.model.wide import WideLinear
+from limbwise.model.wide import WideLinear, attend_by_products, has_wide_heads
 
 
 @dataclass
@@ -129,7 +129,9 @@ class Block(nn.Module):
 def attend(
     query: Tensor, answers: Tensor, mask: Tensor | None, causal: bool, dtype: torch.dtype = torch.float32
 ) -> Tensor:
-    """On a CPU it works in `dtype`: the bfloat16 kernel trains 20 times slower."""
+    """On a CPU it works in `dtype`: torch's bfloat16 kernel trains 20 times slower."""
+    if has_wide_heads(query):
+        return attend_by_products(query, answers, mask, causal)
     if query.is_cpu:
         query, answers = query.to(dtype), answers.to(dtype)
     with torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else nullcontext():

@@ -11,6 +11,11 @@ from limbwise.model.config import TokeniserConfig
 from limbwise.model.layers import Block, attend
 from limbwise.model.limb_mask import limb_mask
 
+MOST_FRAMES = 4096
+"""At once: it bounds memory on long takes."""
+CACHED_VALUES = 3_200_000
+"""Of the feed-forward layer, at once in training on a CPU: with more, the backward pass waits for memory."""
+
 
 class SpatialTransformer(nn.Module):
     columns: Tensor
@@ -44,6 +49,11 @@ class SpatialTransformer(nn.Module):
             Block(width, config.spatial_heads, config.spatial_feed_forward) for _ in range(config.spatial_layers)
         )
         self.outputs = len(pooled) * width
+        self.widest = len(points) * config.spatial_feed_forward
+
+    def frames_at_once(self, device: torch.device) -> int:
+        cached = self.training and device.type == "cpu"
+        return min(MOST_FRAMES, max(1, CACHED_VALUES // self.widest)) if cached else MOST_FRAMES
 
     def embed(self, frames: Tensor) -> Tensor:
         """Features [frames, columns] to a token for each point: [frames, points, width]."""

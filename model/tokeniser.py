@@ -13,9 +13,6 @@ from limbwise.model.layers import Convolution, ResidualStack
 from limbwise.model.quantiser import Quantiser
 from limbwise.model.spatial import SpatialTransformer
 
-FRAMES_AT_ONCE = 4096
-"""In the spatial transformer. It bounds memory on long takes."""
-
 
 class Tokeniser(nn.Module):
     mean: Tensor
@@ -47,7 +44,8 @@ class Tokeniser(nn.Module):
     def encode(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """Features [batch, frames, columns] to vectors [batch, tokens, code width], before quantisation."""
         frames = ((features - self.mean) / self.scale).flatten(0, 1)
-        x = torch.cat([self.spatial(part) for part in frames.split(FRAMES_AT_ONCE)]).reshape(*features.shape[:2], -1)
+        at_once = self.spatial.frames_at_once(frames.device)
+        x = torch.cat([self.spatial(part) for part in frames.split(at_once)]).reshape(*features.shape[:2], -1)
         for shorten, stack, stride in zip(self.shorten, self.encoder, self.config.strides, strict=True):
             x = shorten(x, lengths)
             lengths = None if lengths is None else lengths // stride

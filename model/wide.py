@@ -1,4 +1,4 @@
-"""A `Linear` whose backward pass suits the bfloat16 kernel of Arm processors."""
+"""Training wide layers in ways that suit the bfloat16 kernel of Arm processors."""
 
 from typing import Any
 
@@ -7,6 +7,13 @@ from torch import Tensor, nn
 
 WIDE = 2048
 """From this many inputs or outputs on, transposing a factor first takes less time than the kernel loses without."""
+WIDE_HEAD = 64
+
+
+def _on_arm(x: Tensor) -> bool:
+    """Whether `x` is being trained on through that kernel."""
+    training = x.requires_grad and x.is_cpu and torch.is_autocast_enabled("cpu")
+    return training and torch.backends.mkldnn.is_acl_available()
 
 
 class _Product(torch.autograd.Function):
@@ -27,7 +34,21 @@ class _Product(torch.autograd.Function):
 
 class WideLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        suits = self.training and max(self.weight.shape) >= WIDE and input.is_cpu and torch.is_autocast_enabled("cpu")
-        if not (suits and torch.backends.mkldnn.is_acl_available()):
+        if max(self.weight.shape) < WIDE or not _on_arm(input):
             return super().forward(input)
         return _Product.apply(*(each.bfloat16() for each in (input, self.weight, self.bias)))  # type: ignore[no-any-return]
+
+
+def has_wide_heads(query: Tensor) -> bool:
+    return query.shape[-1] >= WIDE_HEAD and _on_arm(query)
+
+
+def attend_by_products(query: Tensor, answers: Tensor, mask: Tensor | None, causal: bool) -> Tensor:
+    """torch's attention as two plain products, which in bfloat16 take half the time of its own float32 kernel."""
+    keys, values = answers.unbind()
+    scores = (query @ keys.mT).float() * query.shape[-1] ** -0.5
+    if causal:
+        mask = torch.ones(scores.shape[-2:], dtype=torch.bool).tril()
+    if mask is not None:
+        scores = scores.masked_fill(~mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
+    return scores.softmax(-1) @ values

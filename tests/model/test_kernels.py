@@ -6,10 +6,10 @@ import torch
 from limbwise.model.config import GeneratorConfig
 from limbwise.model.generator import Generator
 from limbwise.model.kernels import packed, packs, relu
-from limbwise.model.layers import length_mask
+from limbwise.model.layers import attend, length_mask
 from limbwise.model.sampling import Choice, sample_vectors
 from limbwise.model.text import Text
-from limbwise.model.wide import WIDE, WideLinear
+from limbwise.model.wide import WIDE, WideLinear, attend_by_products
 
 CPU = torch.device("cpu")
 OPEN = torch.zeros(3, dtype=torch.long)
@@ -30,6 +30,14 @@ def test_a_wide_layer_has_the_gradients_of_a_plain_one():
         results = layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias)
     ours, theirs = ((y, *torch.autograd.grad(y, (x, *layer.parameters()), upstream.bfloat16())) for y in results)
     torch.testing.assert_close(ours, theirs, atol=0.03, rtol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["causal", "padded", "additive", "open"])
+def test_attention_by_products_is_torchs(kind):
+    query, answers = torch.randn(3, 2, 5, 8), torch.randn(2, 3, 2, 5, 8)
+    masks = {"padded": length_mask(torch.tensor([1, 3, 5]), 5)[:, None, None], "additive": torch.randn(5, 5)}
+    arguments = query, answers, masks.get(kind), kind == "causal"
+    torch.testing.assert_close(attend_by_products(*arguments), attend(*arguments))
 
 
 @pytest.mark.parametrize(("large", "tolerance"), [(False, 1e-4), (True, 0.06)])
