@@ -29,7 +29,11 @@ class _Product(torch.autograd.Function):
         x, weight = ctx.saved_tensors
         rows = gradient.flatten(0, -2)
         columns = rows.T.contiguous()
-        return (rows @ weight.T.contiguous().T).view(x.shape), columns @ x.flatten(0, -2), columns.sum(1)
+        return (rows @ _by_columns(weight)).view(x.shape), columns @ _by_columns(x.flatten(0, -2)), columns.sum(1)
+
+
+def _by_columns(matrix: Tensor) -> Tensor:
+    return matrix.T.contiguous().T
 
 
 class WideLinear(nn.Linear):
