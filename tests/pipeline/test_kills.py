@@ -84,6 +84,8 @@ def test_killed_at_20_random_points_the_pipeline_ends_as_an_unbroken_run(smoke, 
             assert dvc.poll() is None, "".join(lines[first:])  # the rerun neither failed nor finished
             strike(user, dvc, victim)
             reader.join()
+        if (lock := user.root / ".dvc/tmp/rwlock").exists() and not lock.stat().st_size:
+            lock.unlink()  # DVC was struck while it wrote its lock, and docs/limits.md gives this mend
         print(f"{victim} at {stage}, {moment}: in {user.ran(''.join(lines[first:]))[-1]}")
     output = "".join(lines) + user.run("dvc", "repro")
 

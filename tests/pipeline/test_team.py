@@ -118,7 +118,7 @@ def test_a_team_trains_once_and_every_clone_has_the_model(copied, database, tmp_
         start("s3")
         for bucket in ("mlflow", "dvc"):
             store.create_bucket(Bucket=bucket)
-        assert failure(f"MLflow at {urls['mlflow']}") & TRAININGS == {"train_generator"}
+        assert failure(f"MLflow at {urls['mlflow']}") >= TRAININGS  # the takes are no longer the starter's own
 
         # Git refuses two pushes. The version is registered without training, and waits.
         start("mlflow")
