@@ -55,4 +55,4 @@ def attend_by_products(query: Tensor, answers: Tensor, mask: Tensor | None, caus
         mask = torch.ones(scores.shape[-2:], dtype=torch.bool).tril()
     if mask is not None:
         scores = scores.masked_fill(~mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
-    return scores.softmax(-1) @ values
+    return torch.matmul(scores.softmax(-1), values)
