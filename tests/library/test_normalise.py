@@ -112,7 +112,12 @@ def test_the_first_rig_is_kept_until_the_library_or_the_setting_changes(project,
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("missing", "no such library"), ("empty", "is empty"), ("cut", r"walk_00.bvh, line \d+"), ("fbx", "Export it")],
+    [
+        ("missing", "no such library"),
+        ("empty", "is empty"),
+        ("cut", r"walk_00.bvh, line \d+"),
+        ("fbx", "(?i)export it as BVH"),  # with Blender or without
+    ],
 )
 def test_a_library_without_takes_is_an_error_that_overwrites_nothing(project, motions, contents, fault, message):
     take = project.library / project.fill(motions[:1])[0]
