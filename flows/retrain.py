@@ -18,6 +18,7 @@ from limbwise.flows import summary, sync, unfinished
 from limbwise.flows.faults import retrying
 from limbwise.flows.processes import identify
 from limbwise.flows.repository import BusyError, exclusive, reproduce
+from limbwise.library_folder import check_watched
 from limbwise.params.loading import load_params
 from limbwise.privacy import without_credentials
 from limbwise.registry import find_workspace
@@ -64,6 +65,7 @@ def _attempt(workspace: Workspace, synchronise: bool, stages: list[str]) -> Deci
     if synchronise:
         _step(sync.pull)(workspace)
     params = load_params(workspace.params)
+    check_watched(workspace, workspace.root / params.normalise.library)  # a new link alone starts no stage
     unfinished.sweep(Registry.of(workspace).tracking)
     stages += [stage for stage in _step(reproduce)(workspace) if stage not in stages]
     if synchronise:

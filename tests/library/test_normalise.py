@@ -136,6 +136,28 @@ def test_a_library_without_takes_is_an_error_that_overwrites_nothing(project, mo
     assert contents(project.workspace.root) == before
 
 
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        (["other:{root}"], None),
+        (["other:{root}", "{root}"], None),
+        (["othre:{root}"], "no readable take has the joint 'othre:{root}'. Did you mean 'other:{root}'"),
+        (["{root}, other:{root}"], "no rig has all of those joints"),
+        (["{root}", "{root}"], "an earlier entry fits"),
+    ],
+)
+def test_an_entry_of_the_joint_map_that_no_rig_gets_is_refused(project, motions, tmp_path, entries, message):
+    project.fill([*motions[:2], renamed(motions[2])])
+    root, path = motions[0].skeleton.names[0], tmp_path / "joints.yaml"
+    path.write_text("rigs:\n" + "".join(f"  - has: [{has}]\n    up: y\n" for has in entries).format(root=root))
+    if message is None:
+        assert len(project.normalise(joint_map=str(path)).takes) == 3
+        return
+    for _ in range(2):  # the second time, the takes come from the cache
+        with pytest.raises(LimbwiseError, match=message.format(root=root)):
+            project.normalise(joint_map=str(path))
+
+
 def test_a_damaged_lock_is_named(project, motions):
     project.fill(motions[:1])
     project.normalise()

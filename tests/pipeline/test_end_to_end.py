@@ -159,6 +159,14 @@ def test_bad_data_stops_at_validation_and_leaves_the_champion(copied, tmp_path):
     assert aliases(copied) == {1: ("challenger", "champion")}
 
 
+@pytest.mark.slow
+def test_retraining_notices_a_new_link_that_dvc_does_not(copied, tmp_path):
+    (more := tmp_path / "more").mkdir()
+    (copied.root / "data/starter/more").symlink_to(more)
+    assert json.loads(copied.run("dvc", "status", "--json")) == {}
+    assert "${normalise.library}/more" in copied.run("limbwise", "retrain", status=1)
+
+
 def test_killing_dvc_ends_the_stage_and_closes_its_records(copied):
     copied.set("train_vqvae", steps=1_000_000, max_epochs=None)
     with copied.start("dvc", "repro") as dvc:

@@ -40,6 +40,12 @@ def commonest_rig(sources: Sequence[Source], joint_map: JointMap | None) -> Rig 
         raise LimbwiseError(error.reason, error.path or examples[0].path, error.line) from error
 
 
+def check_entries(joint_map: JointMap, examples: Sequence[Source], rig: Rig) -> None:
+    """Every entry of the map's `rigs` must serve the chosen rig or one of the examples, a file of each rig."""
+    skeletons = [rig.skeleton, *(clip.skeleton for source in examples for clip in read_poses(source.path, joint_map))]
+    joint_map.check_used([skeleton.names for skeleton in skeletons])
+
+
 def _clips(source: Source, joint_map: JointMap | None) -> list[Motion]:
     try:
         clips = read_poses(source.path, joint_map)

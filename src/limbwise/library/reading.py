@@ -13,7 +13,7 @@ from limbwise.formats import humanml3d, read_rig, split_clip
 from limbwise.formats.joint_map import read_joint_map
 from limbwise.library import splits, tables
 from limbwise.library.cache import Cache
-from limbwise.library.choice import commonest_rig
+from limbwise.library.choice import check_entries, commonest_rig
 from limbwise.library.intake import Intake
 from limbwise.library.judging import judge
 from limbwise.library.lock import DIGEST_LENGTH, Known, Lock
@@ -65,6 +65,9 @@ def read_library(settings: NormaliseParams, root: Path, lock: Lock, cache_root: 
 
     folder = path if path.is_dir() else path.parent
     read = read_all([source for source in sources if not source.refused], intake)
+    if path.is_dir() and intake.codec and intake.joint_map and intake.joint_map.rigs:
+        examples = {take.rig: source for source, takes in read.items() for take in takes if take.rig}
+        check_entries(intake.joint_map, list(dict.fromkeys(examples.values())), intake.codec.rig)
     takes = tables.takes_table({source: read.get(source, [Take(error=source.refusal)]) for source in sources}, folder)
     found = find_captions(path, takes.loc[takes["refusal"] == "", "take"].tolist()) if path.is_dir() else Found()
     usable = judge({"takes": takes}, ADMISSION)[1]["takes"]

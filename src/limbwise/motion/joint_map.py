@@ -43,9 +43,25 @@ class JointMap:
 
     def for_rig(self, names: Collection[str]) -> "JointMap":
         """The settings that hold for a rig with these joints."""
-        entry = next((rig for rig in self.rigs if all(name in names for name in rig.has)), JointMap())
+        entry = self._entry(names) or JointMap()
         stated = {item.name: getattr(entry, item.name) for item in fields(entry) if getattr(entry, item.name)}
         return replace(self, **{**stated, "rigs": ()})
+
+    def check_used(self, rigs: Sequence[Collection[str]]) -> None:
+        """Refuse an entry that none of these rigs gets: after a slip in `has`, its takes would be read without it."""
+        used, known = [self._entry(names) for names in rigs], {name for names in rigs for name in names}
+        for entry in self.rigs:
+            if any(entry is each for each in used):
+                continue
+            if lacking := [name for name in entry.has if name not in known]:
+                cause = f"no readable take has the joint '{lacking[0]}'.{suggestion(lacking[0], known)}"
+            else:
+                cause = "no rig has all of those joints, or an earlier entry fits each rig that does."
+            reason = f"the entry of `rigs` with `has: [{', '.join(entry.has)}]` is never used: {cause}"
+            raise LimbwiseError(f"{reason} Mend the entry, or remove it.", self.path)
+
+    def _entry(self, names: Collection[str]) -> "JointMap | None":
+        return next((rig for rig in self.rigs if all(name in names for name in rig.has)), None)
 
     @property
     def wanted(self) -> set[str]:
