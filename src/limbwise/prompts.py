@@ -61,6 +61,7 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
 _COLUMNS: dict[str, tuple[str, ...]] = {"prompt": ("text", "caption"), "name": (), **dict.fromkeys(OPTIONS, ())}
 """Each with its other names."""
 _HEADER = re.compile(r'(^|[,;\t|])[ "]*prompt[ "]*($|[,;\t|])', re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!\d)")
 
 
 def read_prompts(path: Path, seed: int | None, count: int, **options: Any) -> list[Job]:
@@ -100,8 +101,9 @@ def _rows(path: Path) -> list[Row]:
     if suffix == ".txt" or suffix not in TABLE_SUFFIXES:
         lines = enumerate(read_text(path).split("\n"), 1)
         rows = [Row(line, {"prompt": text.strip()}) for line, text in lines if text.strip()]
-        if not (rows and _HEADER.search(rows[0]["prompt"])):  # spreadsheets save tables as .txt too
-            return rows
+        kept = [row for row in rows if not _COMMENT.match(row["prompt"])]
+        if not any(_HEADER.search(row["prompt"]) for row in rows[:1] + kept[:1]):  # spreadsheets save .txt too
+            return kept
     return read_table(path, ["prompt"], _COLUMNS, prose="prompt")
 
 

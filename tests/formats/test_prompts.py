@@ -20,9 +20,10 @@ def read(folder, text, name="prompts.csv"):
         ("prompts.csv", TABLE),
         ("prompts.csv", TABLE.replace("greet", TABLE.split()[0] + "\ngreet")),
         ("prompts.txt", TABLE.replace(",", "\t")),
+        ("prompts.txt", "# Scene 4\n" + TABLE.replace(",", "\t")),
         ("prompts.jsonl", OBJECTS),
     ],
-    ids=["clean", "repeated header", "saved as text", "lists and NaN"],
+    ids=["clean", "repeated header", "saved as text", "under a comment", "lists and NaN"],
 )
 def test_a_table_of_prompts_reads_the_same_however_it_was_saved(tmp_path, name, text):
     jobs = [
@@ -34,6 +35,11 @@ def test_a_table_of_prompts_reads_the_same_however_it_was_saved(tmp_path, name, 
 def test_a_first_line_that_merely_says_prompt_is_no_header(tmp_path):
     [job] = read(tmp_path, "stands up, prompt and eager\n", "prompts.txt")
     assert job.request.prompt == "stands up, prompt and eager"
+
+
+def test_comments_between_lines_of_prompts_make_no_motion(tmp_path):
+    jobs = read(tmp_path, "# Scene 4\nwalks\n  #runs\n#2 waves\n", "prompts.txt")
+    assert [(job.name, job.request.prompt, job.line) for job in jobs] == [("0000", "walks", 2), ("0001", "#2 waves", 4)]
 
 
 def test_a_repeated_prompt_shares_no_seed_with_its_earlier_variations(tmp_path):
